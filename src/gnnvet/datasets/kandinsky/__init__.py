@@ -1,0 +1,1 @@
+"""Kandinsky figures (Müller and Holzinger): a few coloured shapes in a unit square, with y pointing down."""

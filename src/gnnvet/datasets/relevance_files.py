@@ -1,0 +1,116 @@
+"""Relevance on disk: gnnvet's own safetensors file, or a table in the numbering of TU files."""
+
+import csv
+from hashlib import blake2b
+from io import StringIO
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from gnnvet.arrays import Array
+from gnnvet.datasets.tables import Table, read_table
+from gnnvet.errors import InputError
+from gnnvet.files import blamed_on, require_format, write_files
+from gnnvet.graphs.graphset import GraphSet
+from gnnvet.graphs.relevance import Relevance
+
+FORMAT = 1
+_TABLES = (".csv", ".tsv", ".txt")
+_FIELDS = ("node_ptr", "edge_ptr", "nodes", "edges", "features", "targets")
+
+
+def _digest(graphs: GraphSet) -> str:
+    return blake2b("".join(graphs.fingerprints()).encode(), digest_size=16).hexdigest()
+
+
+def write_relevance(relevance: Relevance, graphs: GraphSet, path: Path) -> None:
+    content: str | bytes
+    if path.suffix.lower() in _TABLES:
+        text = StringIO()
+        writer = csv.writer(text, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
+        writer.writerow(["graph_id", "node", "source", "target", "weight"])
+        nodes = zip((graphs.node_graph + 1).tolist(), relevance.nodes, strict=True)
+        writer.writerows((graph, node, "", "", weight) for node, (graph, weight) in enumerate(nodes, 1))
+        edges = zip((graphs.edge_graph + 1).tolist(), (graphs.edge_index.T + 1).tolist(), relevance.edges, strict=True)
+        writer.writerows((graph, "", *ends, weight) for graph, ends, weight in edges)
+        content = text.getvalue()
+    else:
+        arrays = {name: np.ascontiguousarray(a) for name in _FIELDS if (a := getattr(relevance, name)) is not None}
+        content = save(arrays, {"format": str(FORMAT), "source": relevance.source, "graphs": _digest(graphs)})
+    write_files(path.parent, {path.name: content})
+
+
+def read_relevance(path: Path, graphs: GraphSet) -> Relevance:
+    """A folder stands for the ``edge_weights.csv`` in it."""
+    path = path / "edge_weights.csv" if path.is_dir() else path
+    with blamed_on(path):
+        if not path.exists():
+            raise InputError("no such file")
+        return _from_table(path, graphs) if path.suffix.lower() in _TABLES else _from_safetensors(path, graphs)
+
+
+def _from_safetensors(path: Path, graphs: GraphSet) -> Relevance:
+    try:
+        with safe_open(path, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            arrays = {name: file.get_tensor(name) for name in _FIELDS if name in file.keys()}  # noqa: SIM118
+    except SafetensorError:
+        metadata, arrays = {}, {}
+    if "graphs" not in metadata or not arrays.keys() >= set(_FIELDS[:4]):
+        raise InputError("not a relevance file that gnnvet explain wrote; a table must end in .csv or .tsv")
+    require_format(metadata.get("format"), FORMAT)
+    if metadata["graphs"] != _digest(graphs):
+        raise InputError("this relevance was made for other graphs")
+    return Relevance(metadata["source"], **arrays)
+
+
+def _from_table(path: Path, graphs: GraphSet) -> Relevance:
+    table = read_table(path, ["graph_id", "weight"])
+    has_edges = table.cells.keys() >= {"source", "target"}
+    if "node" not in table.cells and not has_edges:
+        raise InputError("it needs the columns source and target, for edges, or the column node")
+    if not table.lines:
+        raise InputError("it has no rows")
+    total = int(graphs.node_ptr[-1])
+    on_node = np.array([bool(cell) or not has_edges for cell in table.cells.get("node", [""] * len(table.lines))])
+    nodes, edges = np.zeros(total), np.zeros(graphs.edge_index.shape[1])
+    if on_node.any():
+        rows = table.where(on_node)
+        nodes = _spread(rows, _nodes(rows, "node", graphs), np.arange(total)[None], "node")
+    if not on_node.all():
+        rows = table.where(~on_node) if on_node.any() else table
+        given = _nodes(rows, "source", graphs) * total + _nodes(rows, "target", graphs)
+        edges = _spread(rows, given, graphs.edge_index * total + graphs.edge_index[::-1], "edge")
+    return Relevance(path.name, graphs.node_ptr, graphs.edge_ptr, nodes, edges)
+
+
+def _nodes(rows: Table, column: str, graphs: GraphSet) -> Array:
+    graph, node = rows.numbers("graph_id"), rows.numbers(column)
+    index = (node - 1).clip(0, len(graphs.node_graph) - 1).astype(np.int64)
+    stray = (index + 1 != node) | (graphs.node_graph[index] + 1 != graph)
+    if stray.any():
+        row = stray.argmax()
+        raise InputError(
+            f"line {rows.lines[row]}: graph {graph[row]:.15g} has no node {node[row]:.15g}; "
+            "graphs and nodes count from 1, nodes across the whole data set"
+        )
+    return index
+
+
+def _spread(rows: Table, given: Array, keys: Array, what: str) -> Array:
+    """The weight of each element by its first key that is given, else 0. An edge's second key is its reverse."""
+    absent = ~np.isin(given, keys)
+    if absent.any():
+        raise InputError(f"line {rows.lines[absent.argmax()]}: the data has no such {what}")
+    weights = rows.numbers("weight")
+    known, first, inverse = np.unique(given, return_index=True, return_inverse=True)
+    clash = weights[first][inverse] != weights
+    if clash.any():
+        raise InputError(f"line {rows.lines[clash.argmax()]}: this {what} already has another weight")
+    found = np.zeros(keys.shape[1])
+    for key in keys[::-1]:
+        place = np.searchsorted(known, key).clip(max=len(known) - 1)
+        found = np.where(known[place] == key, weights[first[place]], found)
+    return found

@@ -1,0 +1,1 @@
+"""Explainers, a file for each. Each scores one batch of graphs; ``run`` does the rest."""

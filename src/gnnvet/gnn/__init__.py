@@ -1,0 +1,1 @@
+"""The model adapter, the built-in architectures, and their training and storage."""

@@ -1,0 +1,1 @@
+"""Matching rules and learning them. The only user of Numba; it knows nothing of GNNs."""

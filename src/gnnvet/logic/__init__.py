@@ -1,0 +1,1 @@
+"""Literals and rules as frozen values: parsing, Prolog, English and subsumption."""

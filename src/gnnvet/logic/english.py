@@ -1,0 +1,191 @@
+"""Rules as English sentences.
+
+Each variable gets a noun phrase from its own conditions, and each related pair a verb phrase. Two alike nodes
+("two objects of the same colour lie ...") and a ring of alike nodes have shorter forms.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gnnvet.logic.rules import Kind, Literal, Rule, Vocabulary, value_text
+
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_BOUNDS = {">=": "at least", ">": "more than", "<=": "at most", "<": "less than", "==": "exactly"}
+_DIRECTIONS = {"left_of": "left of", "right_of": "right of", "up_of": "above", "down_of": "below"}
+_ELEMENTS = {
+    "h": "hydrogen", "li": "lithium", "b": "boron", "c": "carbon", "n": "nitrogen", "o": "oxygen", "f": "fluorine",
+    "na": "sodium", "mg": "magnesium", "si": "silicon", "p": "phosphorus", "s": "sulfur", "cl": "chlorine",
+    "k": "potassium", "ca": "calcium", "fe": "iron", "zn": "zinc", "se": "selenium", "br": "bromine", "i": "iodine",
+}  # fmt: skip
+
+
+def word(attribute: str) -> str:
+    return "colour" if attribute == "color" else attribute.replace("_", " ")
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def _number(value: int) -> str:
+    return _NUMBERS[value] if 0 <= value < len(_NUMBERS) else str(value)
+
+
+def _indefinite(phrase: str) -> str:
+    return f"{'an' if phrase[:1].lower() in 'aeiou' else 'a'} {phrase}"
+
+
+@dataclass(frozen=True)
+class _Noun:
+    head: str
+    tail: str
+
+    def one(self) -> str:
+        return _indefinite(self.head) + self.tail
+
+    def several(self, amount: int) -> str:
+        ending = "es" if self.head.endswith(("s", "x", "ch", "sh")) else "s"
+        return f"{_number(amount)} {self.head}{ending}{self.tail}"
+
+
+def _measure(literal: Literal, vocabulary: Vocabulary) -> str:
+    """What follows "with": "charge 1", "size at least 0.15 mm", "at least three neighbours"."""
+    if literal.kind is Kind.VALUE:
+        return f"{word(literal.name)} {literal.value}"
+    value = float(literal.value)
+    if literal.name == "degree" and value.is_integer():
+        bound, amount = ("at most", int(value) - 1) if literal.op == "<" else (_BOUNDS[literal.op], int(value))
+        return f"{bound} {_number(amount)} neighbour{'s' * (amount != 1)}" if amount else "no neighbour"
+    unit = vocabulary.predicates[literal.name].unit
+    return f"{word(literal.name)} {_BOUNDS[literal.op]} {value_text(value)} {unit}".rstrip()
+
+
+def _noun(literals: Sequence[Literal], vocabulary: Vocabulary) -> _Noun:
+    adjectives, head, measures, rings = [], vocabulary.noun, [], []
+    for literal in sorted(literals, key=lambda lit: (lit.name, lit.op != ">=", str(lit.value))):
+        value = str(literal.value)
+        named = literal.kind is Kind.VALUE and value[:1].isalpha()
+        if literal.kind is Kind.RING:
+            rings.append(f"a ring of {_number(int(literal.value))}")
+        elif named and literal.name in ("color", "colour"):
+            adjectives.append(value)
+        elif named and literal.name == "element":
+            adjectives.append(_ELEMENTS.get(value.lower(), value))
+        elif named and literal.name == "shape" and head == vocabulary.noun:
+            head = value
+        else:
+            measures.append(_measure(literal, vocabulary))
+    tail = (f" with {listed(measures)}" if measures else "") + (f" in {listed(rings)}" if rings else "")
+    return _Noun(" ".join([*adjectives, head]), tail)
+
+
+def _edge(literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
+    """The edge that the literals ask for ("a double bond"), or nothing when any edge will do."""
+    typed = [lit for lit in literals if lit.on_edge and lit.kind is not Kind.EDGE]
+    bonds = [lit for lit in typed if lit.name == "bond" and str(lit.value).isalpha()][:1]
+    measures = [_measure(lit, vocabulary) for lit in typed if lit not in bonds]
+    head = _indefinite(f"{bonds[0].value} bond") if bonds else "an edge" if measures else ""
+    return head + (f" with {listed(measures)}" if measures else "")
+
+
+def _alike(literals: Sequence[Literal]) -> str:
+    return listed([word(lit.name) for lit in literals if lit.kind is Kind.SAME and lit.name not in ("x", "y")])
+
+
+def _joined(vocabulary: Vocabulary) -> str:
+    return "bonded" if vocabulary.noun == "atom" else "joined"
+
+
+def _pair(noun: _Noun, literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
+    predicates = {literal.predicate for literal in literals}
+    places = {"same_y": "at the same height", "same_x": "one above the other", "near": "near each other"}
+    lying = [text for name, text in places.items() if name in predicates]
+    if "mirrored_x" in predicates:
+        lying.append("mirrored" if "same_y" in predicates else "mirrored left to right")
+    if "mirrored_y" in predicates:
+        lying.append("mirrored" if "same_x" in predicates else "mirrored top to bottom")
+    verbs = [f"lie {', '.join(lying)}"] if lying else []
+    if any(literal.on_edge for literal in literals):
+        edge = _edge(literals, vocabulary)
+        verbs.insert(0, f"are joined by {edge}" if edge else f"are {_joined(vocabulary)}")
+    alike = _alike(literals)
+    if not verbs:
+        return f"{noun.several(2)} have the same {alike}" if alike else f"there are {noun.several(2)}"
+    return f"{noun.several(2)}{f' of the same {alike}' if alike else ''} {listed(verbs)}"
+
+
+def _verbs(literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
+    """What one node is to another, up to the place where the other is named."""
+    verbs = []
+    if any(literal.on_edge for literal in literals):
+        edge = _edge(literals, vocabulary)
+        verbs.append(f"has {edge} to" if edge else f"is {_joined(vocabulary)} to")
+    if alike := _alike(literals):
+        verbs.append(f"has the same {alike} as")
+    phrases = {
+        "same_y": "lies at the same height as",
+        "same_x": "has the same x as",
+        "mirrored_x": "mirrors left to right",
+        "mirrored_y": "mirrors top to bottom",
+        "near": "lies near",
+    } | {name: f"lies {text}" for name, text in _DIRECTIONS.items()}
+    return listed(verbs + [phrases[lit.predicate] for lit in literals if lit.predicate in phrases])
+
+
+def _is_ring(pairs: dict[tuple[str, str], list[Literal]], variables: Sequence[str]) -> bool:
+    if set(Counter(v for pair in pairs for v in pair).values()) != {2} or len(pairs) != len(variables):
+        return False
+    reached = {variables[0]}
+    for _ in variables:
+        reached |= {v for pair in pairs if reached & set(pair) for v in pair}
+    return len(reached) == len(variables) and all(lit.on_edge for group in pairs.values() for lit in group)
+
+
+def english(rule: Rule, vocabulary: Vocabulary) -> str:
+    variables = rule.variables
+    nouns = {v: _noun([lit for lit in rule.literals if lit.variables == (v,)], vocabulary) for v in variables}
+    pairs: dict[tuple[str, str], list[Literal]] = {}
+    for literal in rule.literals:
+        if not literal.unary:
+            turned = literal.reversed() if literal.variables[::-1] in pairs else literal
+            pairs.setdefault((turned.variables[0], turned.variables[1]), []).append(turned)
+
+    first = nouns[variables[0]]
+    if len(set(nouns.values())) == 1:
+        if len(variables) == 2 and all(lit.kind is not Kind.DIRECTION for lit in rule.literals):
+            return _pair(first, next(iter(pairs.values()), []), vocabulary)
+        edges = {_edge(group, vocabulary) for group in pairs.values()}
+        if len(edges) == 1 and _is_ring(pairs, variables):
+            edge = edges.pop()
+            return f"{first.several(len(variables))} form a ring" + (f", each joined by {edge}" if edge else "")
+
+    heads = Counter(noun.head for noun in nouns.values())
+    mentions = Counter(v for pair in pairs for v in pair)
+    seen: list[str] = []
+
+    def mention(variable: str) -> str:
+        noun = nouns[variable]
+        lettered = heads[noun.head] > 1 and mentions[variable] > 1
+        if variable in seen:
+            return variable if lettered else f"the {noun.head}"
+        again = any(nouns[other].head == noun.head for other in seen)
+        seen.append(variable)
+        head = f"another {noun.head}" if again else _indefinite(noun.head)
+        return f"{head} {variable}{noun.tail}" if lettered else head + noun.tail
+
+    clauses, subject = [], ""
+    for (one, other), group in pairs.items():
+        start = "" if one == subject else f"{mention(one)} "
+        clauses.append(f"{start}{_verbs(group, vocabulary)} {mention(other)}")
+        subject = one
+    if loose := [mention(v) for v in variables if v not in seen]:
+        clauses.append(f"there is {listed(loose)}")
+    return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+
+
+def condition_english(literal: Literal, vocabulary: Vocabulary) -> str:
+    """One condition, in terms of the rule's variables."""
+    if literal.unary:
+        return f"{literal.variables[0]} is {_noun([literal], vocabulary).one()}"
+    return f"{literal.variables[0]} {_verbs([literal], vocabulary)} {literal.variables[1]}"
