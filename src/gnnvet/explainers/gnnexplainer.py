@@ -28,7 +28,9 @@ def _entropy(mask: Tensor) -> Tensor:
 def gnnexplainer(job: Job, *, epochs: int = 100, rate: float = 0.01) -> Scores:
     model, inputs = job.model, job.model.inputs(job.graphs)
     targets = torch.as_tensor(job.targets, device=model.device)
-    logits = [torch.tensor(part, dtype=torch.float32, device=model.device, requires_grad=True) for part in job.draw(start)]
+    logits = [
+        torch.tensor(part, dtype=torch.float32, device=model.device, requires_grad=True) for part in job.draw(start)
+    ]
     owners = [inputs["batch"], inputs["batch"][inputs["edge_index"][0]]]
     # Parts that get no gradient in the first step cannot matter: they are not regularised, and score 0.
     active = shares = [torch.zeros_like(part) for part in logits]
@@ -40,7 +42,10 @@ def gnnexplainer(job: Job, *, epochs: int = 100, rate: float = 0.01) -> Scores:
             loss = cross_entropy(model.logits(inputs | scaled), targets, reduction="sum")
             if epoch:
                 loss = loss + ((_NODE_SIZE * nodes + _NODE_ENTROPY * _entropy(nodes)) * shares[0]).sum()
-                loss = loss + (_EDGE_SIZE * mask.values * active[1] + _EDGE_ENTROPY * _entropy(mask.values) * shares[1]).sum()
+                loss = (
+                    loss
+                    + (_EDGE_SIZE * mask.values * active[1] + _EDGE_ENTROPY * _entropy(mask.values) * shares[1]).sum()
+                )
             for part, gradient in zip(logits, gradients(loss, logits), strict=True):
                 part.grad = torch.zeros_like(part) if gradient is None else gradient
             if not epoch:

@@ -157,5 +157,7 @@ def _parameters(model: Callable[..., Any], fields: list[str]) -> dict[str, str] 
         return None
     for name, field in passed.items():
         if named[name] and field not in (*fields, "x", "edge_attr", "edge_weight"):
-            raise InputError(f"the model needs the argument {name!r}, but the graphs have only {', '.join(fields[:-2])}")
+            raise InputError(
+                f"the model needs the argument {name!r}, but the graphs have only {', '.join(fields[:-2])}"
+            )
     return {name: field for name, field in passed.items() if field in fields or named[name]}

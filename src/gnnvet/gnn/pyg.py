@@ -101,7 +101,9 @@ def tensors(graphs: GraphSet) -> dict[str, torch.Tensor]:
     """The fields of one batch, in memory of their own: a model may write into its input."""
     extras = {key: value.reshape(-1, *value.shape[2:]) for key, value in graphs.extras.items()}
     structure = {"edge_index": graphs.edge_index, "batch": graphs.node_graph, "ptr": graphs.node_ptr}
-    return {key: torch.from_numpy(a.copy()) for key, a in {**graphs.nodes, **graphs.edges, **extras, **structure}.items()}
+    return {
+        key: torch.from_numpy(a.copy()) for key, a in {**graphs.nodes, **graphs.edges, **extras, **structure}.items()
+    }
 
 
 def to_pyg(graphs: GraphSet, labels: Array | None = None) -> list[Data]:

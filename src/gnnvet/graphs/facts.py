@@ -117,6 +117,17 @@ class Facts:
             self.link_origin[links],
         )
 
+    def replaced(self, index: Array, others: "Facts") -> "Facts":
+        """With other graphs in the place of those at ``index``."""
+        order = np.arange(len(self))
+        order[index] = len(self) + np.arange(len(others))
+        return Facts.concatenate([self, others]).take(order) if len(index) else self
+
+    def where(self, keep: Array, others: "Facts") -> "Facts":
+        """These graphs where ``keep`` holds, else their counterparts among the others."""
+        index = np.flatnonzero(~keep)
+        return self.replaced(index, others.take(index)) if len(index) else self
+
     @staticmethod
     def concatenate(parts: Sequence["Facts"]) -> "Facts":
         starts = offsets(np.array([part.node_ptr[-1] for part in parts]))

@@ -144,3 +144,17 @@ def _typical_length(schema: Schema, graphs: GraphSet) -> float | None:
     a, b = graphs.edge_index
     lengths = np.hypot(x[a] - x[b], y[a] - y[b])[a != b]
     return float(f"{np.median(lengths) if len(lengths) else np.hypot(np.ptp(x), np.ptp(y)) / 4:.2g}")
+
+
+def require_same_layout(trained: Schema, given: Schema) -> None:
+    """Refuse a schema that has the names a model was trained with in another order: its input would be scrambled."""
+    orders = [("classes", trained.classes, given.classes)]
+    for level, before, now in (("node", trained.nodes, given.nodes), ("edge", trained.edges, given.edges)):
+        orders.append((f"{level} attributes", tuple(before), tuple(now)))
+        orders += [(f"values of {name}", before[name].values, now[name].values) for name in before if name in now]
+    for what, before_names, names in orders:
+        if before_names != names and sorted(before_names) == sorted(names):
+            raise InputError(
+                f"the schema does not fit the model, which was trained with the {what} in the order "
+                f"{', '.join(before_names)}"
+            )

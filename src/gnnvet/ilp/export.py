@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gnnvet.arrays import Array
 from gnnvet.graphs.predicates import vocabulary
 from gnnvet.graphs.schema import Schema
 from gnnvet.ilp import kernels
@@ -66,14 +65,9 @@ def facts_lines(matcher: Matcher, rules: Iterable[Rule]) -> Iterator[str]:
         names = [*map(value_text, predicate.values), "[]"]
         texts = (names[int(value)] if predicate.values else value_text(value) for value in values.tolist())
         functor = quote(name)
-        yield from (f"{functor}({s}, {text})." for s, text in zip((nodes, pairs)[predicate.nodes - 1], texts, strict=True))
+        yield from (
+            f"{functor}({s}, {text})." for s, text in zip((nodes, pairs)[predicate.nodes - 1], texts, strict=True)
+        )
     sizes = {int(literal.value) for rule in rules for literal in rule.literals if literal.kind is Kind.RING}
     for size in sorted(sizes):
         yield from (f"in_ring(n{node}, {size})." for node in np.flatnonzero(matcher.ring(size)))
-
-
-def example_lines(prefix: str, kind: Term | str, numbers: Array, members: Array, ptr: Array) -> Iterator[str]:
-    """Examples as ``example(Id, Kind)``, and their nodes as ``contains(Id, Node)``."""
-    for number, start, end in zip(numbers.tolist(), ptr.tolist(), ptr[1:].tolist(), strict=False):
-        yield f"{Term('example', f'{prefix}{number}', kind)}."
-        yield from (f"contains({prefix}{number}, n{node})." for node in members[start:end].tolist())

@@ -174,7 +174,9 @@ def match(
                         link = _link(ptr, neighbours, links, a, b)
                         fits = link >= 0 and allowed_links[tests[t, 3], link]
                     else:
-                        fits = _related(values, tests[t, 0], tests[t, 3], tests[t, 4], numbers[t, 0], numbers[t, 1], a, b)
+                        fits = _related(
+                            values, tests[t, 0], tests[t, 3], tests[t, 4], numbers[t, 0], numbers[t, 1], a, b
+                        )
             if fits and depth == variables - 1:
                 for v in range(variables):
                     rows[written + found, v] = binding[v]

@@ -70,6 +70,7 @@ def learn(
     groups: Array | None = None,
     chance: Array | None = None,
     lift: float = 1 / 3,
+    strict: bool = True,
     max_rules: int = 6,
     max_literals: int = 7,
     beam: int = 8,
@@ -78,6 +79,7 @@ def learn(
 
     ``groups`` marks examples that are not independent, and ``chance`` is the probability that each would be
     positive at random. A rule's precision must close the share ``lift`` of the gap between chance and 1.
+    Without ``strict``, no allowance is made for the number of rules tried: for guesses that will be tested anyway.
     """
     count = search.examples.count
     left = np.ones(count, dtype=bool) if among is None else among.copy()
@@ -95,7 +97,7 @@ def learn(
         bits = search.cover(pattern) if pattern else None
         cover = np.zeros(count, dtype=bool) if bits is None else unpack(bits, count)
         expected = np.full(count, positive[left].mean()) if chance is None else chance
-        if _evidence(cover & left, positive - expected, groups) < -ndtri(_FALSE_RULE_RATE / max(tried, 1)):
+        if _evidence(cover & left, positive - expected, groups) < -ndtri(_FALSE_RULE_RATE / max(tried * strict, 1)):
             stop = Stop.BUDGET if search.out_of_budget else Stop.NO_RULE
             break
         rules.append(search.rule(pattern))

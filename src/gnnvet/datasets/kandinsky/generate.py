@@ -92,3 +92,9 @@ def _moved(thing: Object, axis: str, rng: Random) -> float:
 
 def _mirrored(a: Object, b: Object) -> bool:
     return a[:3] == b[:3] and abs(a.y - b.y) < 0.02 and abs(a.x + b.x - 1) < 0.02
+
+
+def expectation(pattern: str) -> str:
+    """The text of an expect.toml for the pattern."""
+    name, rule = PATTERNS[pattern]
+    return f'[expect.{name}]\nsupports = "true"\nnecessary = true\nrule = "{rule}"\n'

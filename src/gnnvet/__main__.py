@@ -1,0 +1,3 @@
+from gnnvet.cli import main
+
+main()

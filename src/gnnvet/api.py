@@ -1,0 +1,234 @@
+"""What Python users call. Torch is loaded only where there is a model or PyG data."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gnnvet.arrays import Array
+from gnnvet.datasets.load import read_dataset
+from gnnvet.datasets.relevance_files import read_relevance
+from gnnvet.errors import InputError
+from gnnvet.graphs.dataset import Dataset
+from gnnvet.graphs.fitting import fit_schema, require_same_layout
+from gnnvet.graphs.relevance import Relevance
+from gnnvet.graphs.schema import Schema
+from gnnvet.progress import Track, silent
+from gnnvet.report.report import Report
+from gnnvet.validation.check import Options, run_check
+from gnnvet.validation.concepts import Concept, Expectations
+from gnnvet.validation.lab import Model
+
+DEFAULT_EXPLAINER = "integrated_gradients"
+
+Data = Dataset | str | Path | Iterable[Any]
+"""A TU or Kandinsky folder, what ``load_data`` returned, or any sequence of PyG ``Data``."""
+Concepts = Concept | Iterable[Concept] | None
+
+
+def load_data(data: Data, *, schema: Schema | str | Path | None = None, task: int | None = None) -> Dataset:
+    """Read a TU or Kandinsky folder, or take in PyG graphs."""
+    if isinstance(schema, str | Path):
+        schema = Schema.load(schema)
+    if not isinstance(schema, Schema | None):
+        raise InputError(f"schema must be a Schema or the path of one, not {type(schema).__name__}")
+    if isinstance(data, str | Path):
+        return read_dataset(data, schema)
+    if isinstance(data, Dataset):
+        return data if schema is None else replace(data, schema=schema)
+    from gnnvet.gnn.pyg import from_pyg
+
+    name = getattr(data, "name", None)
+    return Dataset(*from_pyg(data, task=task), schema or Schema(), name if isinstance(name, str) else "the data")
+
+
+def to_pyg(data: Data, *, schema: Schema | str | Path | None = None) -> list[Any]:
+    """The graphs as a list of PyG ``Data``, with the features that gnnvet would show a model."""
+    from gnnvet.gnn import pyg
+
+    dataset = load_data(data, schema=schema)
+    return pyg.to_pyg(dataset.graphs, dataset.labels)
+
+
+def train(
+    data: Data,
+    *,
+    arch: str = "gine",
+    schema: Schema | str | Path | None = None,
+    epochs: int | None = None,
+    hidden: int = 64,
+    layers: int = 3,
+    seed: int = 0,
+    track: Track = silent,
+) -> Any:
+    """Train a ``gcn``, ``gin`` or ``gine``. The model's ``scores`` are its accuracy on the three parts of the data."""
+    from gnnvet.gnn import training
+
+    dataset = load_data(data, schema=schema)
+    return training.train(
+        dataset, arch=arch, epochs=epochs, hidden=hidden, layers=layers, seed=_seed(seed), track=track
+    )
+
+
+def explain(
+    model: Callable[..., Any],
+    data: Data,
+    *,
+    explainer: str = DEFAULT_EXPLAINER,
+    schema: Schema | str | Path | None = None,
+    task: int | None = None,
+    seed: int = 0,
+    track: Track = silent,
+) -> Relevance:
+    """The relevance of each graph's nodes and edges for the class that the model predicts."""
+    from gnnvet.explainers.run import require_known, run_explainer
+    from gnnvet.gnn.adapter import adapted
+
+    require_known(explainer)
+    graphs = dataset_for(model, data, schema, task).graphs
+    with adapted(model, graphs, task=task, seed=_seed(seed), track=track) as adapter:
+        return run_explainer(explainer, adapter, graphs, np.arange(len(graphs)), seed=seed, track=track)
+
+
+def check(
+    model: Callable[..., Any] | None,
+    data: Data,
+    *,
+    schema: Schema | str | Path | None = None,
+    expect: Concepts | Expectations | str | Path = None,
+    forbid: Concepts = None,
+    allow: Concepts | Iterable[str] = None,
+    explainer: str | Sequence[str] | None = None,
+    relevance: Relevance | str | Path | None = None,
+    groups: Sequence[Any] | None = None,
+    test: Sequence[int] | Sequence[bool] | None = None,
+    task: int | None = None,
+    rebuild: Callable[[Any], Any] | None = None,
+    margin: float = 0.05,
+    seed: int = 0,
+    track: Track = silent,
+) -> Report:
+    """Tell whether a model uses the expected concepts, avoids the forbidden ones, and what else it goes by.
+
+    :param model: A torch module or a function that classifies PyG graphs. With None, ``relevance`` is needed.
+    :param expect: Concepts, or the path of an ``expect.toml``.
+    :param allow: Discoveries that may outweigh the expected concepts: concepts, or their names.
+    :param explainer: One name or several. The default is integrated gradients, unless ``relevance`` is given.
+    :param groups: The slide, patient or scaffold of each graph. A group is one unit of the split and the statistics.
+    :param test: The graphs that the model was not trained on, as indices or a mask. Accuracy is reported on them.
+    :param task: The column of ``y`` and of the model's output to check, where there are several binary tasks.
+    :param rebuild: Takes an edited ``Data`` and returns it with its derived features recomputed.
+    :param margin: The least change of probability that counts as an effect.
+    :param track: Shows progress; ``rich.progress.track`` will do.
+    """
+    if not isinstance(margin, Real) or not 0 < margin < 1:
+        raise InputError(f"margin is {margin!r}, but must be a number between 0 and 1")
+    expectations = _expectations(expect, forbid, allow)
+    names = list(dict.fromkeys([explainer] if isinstance(explainer, str) else [] if explainer is None else explainer))
+    if model is None and (relevance is None or names):
+        raise InputError("an explainer needs a model" if names else "a check needs a model, relevance, or both")
+    dataset = dataset_for(model, data, schema, task)
+    dataset.require_enough()
+    graphs, given = dataset.graphs, _relevance(relevance, dataset)
+    options = Options(
+        margin,
+        _seed(seed),
+        _groups(groups, len(dataset)),
+        _held_out(model, test, dataset),
+        given[0].targets if given else None,
+        track,
+    )
+    if model is None:
+        return Report(*run_check(dataset, None, lambda index: ([given[0].take(index)], []), expectations, options))
+
+    from gnnvet.explainers.run import require_known, run_explainer
+    from gnnvet.gnn.adapter import adapted
+    from gnnvet.gnn.pyg import graphwise
+
+    for name in names:
+        require_known(name)
+
+    def explained(index: Array) -> tuple[list[Relevance], list[str]]:
+        sources = [
+            replace(r.take(index), source=f"{r.source} (given)" if r.source in names else r.source) for r in given
+        ]
+        if explainer is not None or given:
+            return sources + [run_explainer(name, adapter, graphs, index, seed=seed, track=track) for name in names], []
+        try:
+            return [run_explainer(DEFAULT_EXPLAINER, adapter, graphs, index, seed=seed, track=track)], []
+        except InputError as error:
+            return [], [f"There are no rules A, as {error}. The verdicts need only predictions, and stand."]
+
+    with adapted(model, graphs, task=task, seed=seed, track=track) as adapter:
+        if rebuild is not None:
+            dataset = replace(dataset, rebuild=graphwise(rebuild, graphs))
+        return Report(*run_check(dataset, Model(adapter, adapter.probabilities), explained, expectations, options))
+
+
+def dataset_for(model: object, data: Data, schema: Schema | str | Path | None, task: int | None = None) -> Dataset:
+    """The data under the given schema, or else under the one that ``train`` stored with the model."""
+    stored = getattr(model, "schema", None)
+    stored = stored if isinstance(stored, Schema) else None
+    dataset = load_data(data, schema=stored if schema is None and not isinstance(data, Dataset) else schema, task=task)
+    fitted = fit_schema(dataset.schema, dataset.graphs)
+    if stored is not None:
+        require_same_layout(stored, fitted)
+    return dataset
+
+
+def _seed(seed: int) -> int:
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+        raise InputError(f"seed is {seed!r}, but must be a whole number from 0 to 2**63 - 1")
+    return int(seed)
+
+
+def _expectations(expect: Any, forbid: Any, allow: Any) -> Expectations:
+    def listed(given: Any) -> list[Any]:
+        return [] if given is None else [given] if isinstance(given, Concept | str) else list(given)
+
+    known = Expectations.load(expect) if isinstance(expect, str | Path) else expect
+    if not isinstance(known, Expectations):
+        known = Expectations(tuple(listed(expect)))
+    return known.plus([], listed(forbid), [Concept(c) if isinstance(c, str) else c for c in listed(allow)])
+
+
+def _relevance(given: Relevance | str | Path | None, dataset: Dataset) -> list[Relevance]:
+    graphs = dataset.graphs
+    if isinstance(given, str | Path):
+        given = read_relevance(Path(given), graphs)
+    if given is None:
+        return []
+    if not isinstance(given, Relevance):
+        raise InputError(f"relevance must be what explain returned or the path of a file, not {type(given).__name__}")
+    if not (np.array_equal(given.node_ptr, graphs.node_ptr) and np.array_equal(given.edge_ptr, graphs.edge_ptr)):
+        raise InputError("the relevance was made for other graphs")
+    if not (np.isfinite(given.nodes).all() and np.isfinite(given.edges).all()):
+        raise InputError("the relevance holds NaN or infinity")
+    return [given]
+
+
+def _groups(groups: Sequence[Any] | None, count: int) -> Array | None:
+    if groups is None:
+        return None
+    names, codes = np.unique([str(name) for name in np.asarray(groups).tolist()], return_inverse=True)
+    if len(codes) != count:
+        raise InputError(f"groups has {len(codes)} entries, but there are {count} graphs")
+    if len(names) < 4:
+        raise InputError(f"too few groups: there are {len(names)}, and at least 4 are needed")
+    return codes
+
+
+def _held_out(model: object, test: Sequence[int] | Sequence[bool] | None, dataset: Dataset) -> Array | None:
+    if test is None:
+        trained_on = getattr(model, "trained_on", None)
+        known = isinstance(trained_on, frozenset)
+        return np.array([mark not in trained_on for mark in dataset.graphs.fingerprints()]) if known else None
+    index, mask = np.asarray(test), np.zeros(len(dataset), dtype=bool)
+    try:
+        mask[index] = True
+    except IndexError as error:
+        raise InputError(f"test must be indices or a mask of the {len(dataset)} graphs: {error}") from error
+    return mask

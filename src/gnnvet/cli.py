@@ -1,0 +1,232 @@
+"""The command line. Heavy imports wait inside the commands, so that ``--help`` is quick."""
+
+import sys
+import traceback
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+from typer import Argument, Option
+
+import gnnvet
+from gnnvet.errors import InputError
+
+if TYPE_CHECKING:
+    from gnnvet.progress import Track
+    from gnnvet.report.report import Report
+
+T = TypeVar("T")
+
+EXIT_CODES = {"passed": 0, "explored": 0, "failed": 1, "undecided": 3}
+BAD_INPUT, CRASH = 2, 70
+
+app = typer.Typer(
+    help="Tells whether a graph neural network learned the concept you meant, or a shortcut.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+DataArgument = Annotated[Path, Argument(metavar="DATA", help="A TU folder or a Kandinsky folder.")]
+SchemaOption = Annotated[Path | None, Option(metavar="FILE", help="schema.toml: names for attributes and classes.")]
+SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+WeightsOption = Annotated[Path | None, Option(metavar="FILE", help="A state dict or safetensors file for the factory.")]
+_MODEL = Option("--model", metavar="MODEL", help="A folder that train wrote, or package.module:factory.")
+_EXPLAINERS = "integrated_gradients, gnnexplainer or random."
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"gnnvet {gnnvet.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+@contextmanager
+def _working(folder: Path) -> Iterator["Track"]:
+    """Progress bars on a terminal, for work whose result goes into the folder."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from gnnvet.files import require_folder
+
+    require_folder(folder)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        progress.add_task("Working", total=None)
+
+        def track(steps: Sequence[T], description: str, /) -> Iterable[T]:
+            task = progress.add_task(description)
+            yield from progress.track(steps, task_id=task)
+            progress.remove_task(task)
+
+        yield track
+
+
+def _load_model(source: str, weights: Path | None) -> Any:
+    return gnnvet.load_model(source, weights=weights)
+
+
+def _show(report: "Report", out: Path) -> None:
+    from rich.console import Console
+
+    from gnnvet.report.text import summary
+
+    Console(highlight=False).print(summary(report.findings))
+    typer.echo(f"\nReport: {out / 'report.html'}")
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Gets a folder for each model.")] = Path("out/demo"),
+    seed: SeedOption = 0,
+) -> None:
+    """Train three accurate models, and tell the sound one from the others."""
+    with _working(out) as track:
+        from gnnvet.demo import RECIPES, run_demo
+
+        results = list(run_demo(seed=seed, track=track))
+        for name, model, report in results:
+            gnnvet.save_model(model, out / name / "model")
+            report.save(out / name)
+    for name, _, report in results:
+        typer.secho(f"{name}: {RECIPES[name].story}", bold=True, underline=True)
+        _show(report, out / name)
+        typer.echo()
+
+
+@app.command()
+def generate(
+    pattern: Annotated[str, Argument(metavar="PATTERN", help="symmetry.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    count: Annotated[int, Option(min=1, max=100_000, help="Figures in each class.")] = 500,
+    shortcut: Annotated[str | None, Option(help="A colour or shape to plant in the true class.")] = None,
+    counterfactuals: Annotated[bool, Option(help="Also write figures that break one condition each.")] = True,
+    images: Annotated[bool, Option(help="Write a PNG beside each CSV.")] = True,
+    seed: SeedOption = 0,
+) -> None:
+    """Generate Kandinsky figures, with the expectation that decides them."""
+    with _working(out) as track:
+        from gnnvet.datasets.kandinsky import folder, generate
+        from gnnvet.files import write_files
+
+        if out.exists() and any(out.iterdir()):
+            raise InputError(f"{out} is not empty; new figures would mix with what is there")
+        classes = ("true", "false", "counterfactual")[: 2 + counterfactuals]
+        figures = generate.generate(pattern, count, classes=classes, shortcut=shortcut, seed=seed)
+        files = folder.folder_files(figures, images=images, track=track)
+        write_files(out, files | {"expect.toml": generate.expectation(pattern)})
+    typer.echo(f"Wrote {count} figures in each of {', '.join(classes)}, and expect.toml, to {out}")
+
+
+@app.command()
+def train(
+    data: DataArgument,
+    out: Annotated[Path, Option(metavar="MODEL", help="The folder for the model.")] = Path("out/model"),
+    arch: Annotated[str, Option(help="gcn, gin or gine.")] = "gine",
+    schema: SchemaOption = None,
+    epochs: Annotated[int | None, Option(min=1, help="By default, as many as make about 1,500 steps.")] = None,
+    hidden: Annotated[int, Option(min=1, help="The width of each layer.")] = 64,
+    layers: Annotated[int, Option(min=1, help="Message-passing layers.")] = 3,
+    seed: SeedOption = 0,
+) -> None:
+    """Train a model on 70% of the graphs; 10% choose the epoch and 20% test it."""
+    with _working(out) as track:
+        dataset = gnnvet.load_data(data, schema=schema)
+        model = gnnvet.train(
+            dataset, arch=arch.lower(), epochs=epochs, hidden=hidden, layers=layers, seed=seed, track=track
+        )
+        gnnvet.save_model(model, out)
+    typer.echo(f"Accuracy: {', '.join(f'{part} {score:.1%}' for part, score in model.scores.items())}\nModel: {out}")
+
+
+@app.command()
+def explain(
+    data: DataArgument,
+    model: Annotated[str, _MODEL],
+    out: Annotated[Path, Option(metavar="FILE", help="A table if it ends in .csv or .tsv, else safetensors.")],
+    explainer: Annotated[str, Option(metavar="NAME", help=_EXPLAINERS)] = "integrated_gradients",
+    schema: SchemaOption = None,
+    weights: WeightsOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Score the nodes and edges of every graph for the model's prediction."""
+    with _working(out.parent) as track:
+        from gnnvet.api import dataset_for
+        from gnnvet.datasets.relevance_files import write_relevance
+
+        if out.is_dir():
+            raise InputError(f"{out} is a folder, but --out names a file")
+        network = _load_model(model, weights)
+        dataset = dataset_for(network, data, schema)
+        relevance = gnnvet.explain(network, dataset, explainer=explainer, seed=seed, track=track)
+        write_relevance(relevance, dataset.graphs, out)
+    typer.echo(f"Wrote the relevance of {len(relevance)} graphs to {out}")
+
+
+@app.command()
+def check(
+    data: DataArgument,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")] = Path("out/report"),
+    model: Annotated[str | None, _MODEL] = None,
+    relevance: Annotated[Path | None, Option(metavar="FILE", help="From explain, or a table of weights.")] = None,
+    expect: Annotated[Path | None, Option(metavar="FILE", help="expect.toml: what the model should use.")] = None,
+    explainer: Annotated[list[str] | None, Option(metavar="NAME", help=f"{_EXPLAINERS} May be repeated.")] = None,
+    schema: SchemaOption = None,
+    weights: WeightsOption = None,
+    rebuild: Annotated[
+        str | None, Option(metavar="FUNCTION", help="package.module:function that recomputes derived features.")
+    ] = None,
+    margin: Annotated[float, Option(help="The least change of probability that counts as an effect.")] = 0.05,
+    facts: Annotated[bool, Option("--facts", help="Also write facts.pl, the graphs in Prolog.")] = False,
+    seed: SeedOption = 0,
+) -> None:
+    """Check a model against expectations, and discover what else it goes by.
+
+    Exits with 0 when it passes or only discovers, 1 when it fails, 2 on bad input, 3 when the evidence cannot decide.
+    """
+    with _working(out) as track:
+        if model is None and (weights or rebuild):
+            raise InputError("--weights and --rebuild need --model")
+        expectations = None if expect is None else gnnvet.Expectations.load(expect)
+        function = None
+        if rebuild is not None:
+            from gnnvet.gnn.storage import find_function
+
+            function = find_function(rebuild)
+        report = gnnvet.check(
+            None if model is None else _load_model(model, weights),
+            data,
+            schema=schema,
+            expect=expectations,
+            explainer=explainer or None,
+            relevance=relevance,
+            rebuild=function,
+            margin=margin,
+            seed=seed,
+            track=track,
+        )
+        report.save(out, facts=facts)
+    _show(report, out)
+    raise typer.Exit(EXIT_CODES[report.outcome])
+
+
+def main() -> None:
+    try:
+        app(prog_name="gnnvet")
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(BAD_INPUT)
+    except Exception:
+        # Python's own exit code, 1, would read as "the model failed".
+        traceback.print_exc()
+        sys.exit(CRASH)

@@ -1,0 +1,1 @@
+"""Findings as a report: HTML, JSON, Prolog and text."""

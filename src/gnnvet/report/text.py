@@ -1,0 +1,78 @@
+"""The verdict in a few lines, for a terminal."""
+
+from io import StringIO
+
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from gnnvet.validation.results import ConceptResult, Estimate, Findings, ModelResult, Outcome, Role, Verdict
+
+HEADLINES = {
+    Outcome.PASSED: "Passed",
+    Outcome.FAILED: "Failed",
+    Outcome.UNDECIDED: "Undecided",
+    Outcome.EXPLORED: "Nothing to pass",
+}
+TONES = {Outcome.PASSED: "good", Outcome.FAILED: "bad", Outcome.UNDECIDED: "unsure", Outcome.EXPLORED: "plain"}
+_STYLES = {"good": "bold green", "bad": "bold red", "unsure": "bold yellow", "plain": "bold"}
+
+
+def tone(concept: ConceptResult, verdict: Verdict) -> str:
+    """Whether a verdict on a concept, or on one of its conditions, is good or bad news."""
+    if verdict in (Verdict.INCONCLUSIVE, Verdict.NOT_TESTED):
+        return "unsure"
+    if concept.role is Role.DISCOVERED:
+        return "bad" if concept.outweighs and not concept.allowed else "plain"
+    return "good" if verdict is (Verdict.USED if concept.role is Role.EXPECTED else Verdict.UNUSED) else "bad"
+
+
+def interval(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return ""
+    return "{:.2f} [{:.2f}, {:.2f}]".format(*(round(x, 2) + 0.0 for x in (estimate.value, estimate.low, estimate.high)))
+
+
+def accuracy_sentence(model: ModelResult | None) -> str:
+    if model is None or model.accuracy is None:
+        return ""
+    graphs = "graphs that it was not trained on" if model.held_out else "graphs, which it may have been trained on"
+    return f"Accuracy {model.accuracy:.1%} on {model.graphs:,} {graphs} (majority class {model.majority:.1%})."
+
+
+def summary(findings: Findings) -> RenderableType:
+    headline = Text.assemble((HEADLINES[findings.outcome], _STYLES[TONES[findings.outcome]]), ". ", findings.reasons[0])
+    lines = [*findings.reasons[1:], accuracy_sentence(findings.model), *findings.notes]
+    parts: list[RenderableType] = [headline, *map(Text, filter(None, lines))]
+    table = Table("concept", "verdict", "effect", "meaning", box=None, pad_edge=False, header_style="dim")
+    table.columns[0].overflow, table.columns[0].max_width = "fold", 24
+    table.columns[1].no_wrap = table.columns[2].no_wrap = True
+    for concept in findings.concepts:
+        supports = "" if concept.supports is None else f" -> {concept.supports}"
+        table.add_row(
+            Text.assemble(concept.name, "\n", (concept.role, "dim")),
+            Text(concept.verdict, _STYLES[tone(concept, concept.verdict)]),
+            Text(interval(concept.effect)),
+            Text(concept.english + supports),
+        )
+    parts += ["", table] if findings.concepts else []
+    if findings.model is None:
+        for rules in findings.rules:
+            parts += ["", Text(f"Rules {rules.branch} from {rules.source}, for {rules.supports}:", "bold")]
+            parts += [Text(f"  {rule.english}") for rule in rules.rules] or [Text(f"  none: {rules.stopped}")]
+    if findings.comparisons:
+        parts.append("")
+    for comparison in findings.comparisons:
+        agreement = interval(comparison.agreement) or "unknown"
+        parts.append(
+            Text(
+                f"Agreement of {comparison.source} with the expectations for {comparison.supports}: {agreement} (0 is chance)"
+            )
+        )
+    return Group(*parts)
+
+
+def plain_summary(findings: Findings) -> str:
+    text = StringIO()
+    Console(file=text, width=110, color_system=None, force_jupyter=False).print(summary(findings))
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

@@ -1,0 +1,116 @@
+"""The whole check, from graphs and a model to findings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gnnvet.arrays import Array
+from gnnvet.errors import InputError
+from gnnvet.graphs.dataset import Dataset, split
+from gnnvet.graphs.facts import Codec
+from gnnvet.graphs.fitting import fit_schema
+from gnnvet.graphs.relevance import Relevance
+from gnnvet.graphs.schema import Schema
+from gnnvet.ilp.language import Language
+from gnnvet.ilp.matching import Matcher
+from gnnvet.progress import Track, silent
+from gnnvet.validation.accuracy import score_model
+from gnnvet.validation.branches import EXPECTATIONS, expected_relevance, learn_branches, sample_graphs
+from gnnvet.validation.concepts import Expectations, bind
+from gnnvet.validation.evidence import Evidence
+from gnnvet.validation.examination import Finding
+from gnnvet.validation.illustration import Illustrator
+from gnnvet.validation.intervals import CONFIDENCE
+from gnnvet.validation.interventions import Judged, intervene
+from gnnvet.validation.lab import Lab, Model
+from gnnvet.validation.results import DataSummary, Findings, Outcome, Role, Verdict
+from gnnvet.validation.verdicts import decide
+from gnnvet.validation.writeup import WriteUp
+
+Explain = Callable[[Array], tuple[list[Relevance], list[str]]]
+"""Gives relevance for the graphs at an index, from any number of sources, with notes for the report."""
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    margin: float = 0.05
+    seed: int = 0
+    groups: Array | None = None
+    held_out: Array | None = None
+    """Which graphs the model was not trained on."""
+    targets: Array | None = None
+    """Without a model: the class that the relevance of each graph explains, if not its label."""
+    track: Track = silent
+
+
+def _schema(dataset: Dataset, model: Model | None, targets: Array | None) -> Schema:
+    """The data's schema, fitted, with a name for every class."""
+    schema = fit_schema(dataset.schema, dataset.graphs)
+    needed = max([1, *(int(classes.max()) + 1 for classes in (dataset.labels, targets) if classes is not None)])
+    count = max(needed, len(schema.classes)) if model is None else model.probabilities.shape[1]
+    if needed > count or len(schema.classes) not in (0, count):
+        raise InputError(f"the model tells {count} classes apart, but the data has {len(schema.classes) or needed}")
+    return schema.model_copy(update={"classes": schema.classes or tuple(map(str, range(count)))})
+
+
+def run_check(
+    dataset: Dataset, model: Model | None, explain: Explain, expectations: Expectations, options: Options
+) -> tuple[Findings, Evidence]:
+    schema, track, rng = _schema(dataset, model, options.targets), options.track, np.random.default_rng(options.seed)
+    expected = [bind(concept, schema) for concept in expectations.expect]
+    named = [(claim, Role.EXPECTED) for claim in expected]
+    named += [(bind(concept, schema), Role.FORBIDDEN) for concept in expectations.forbid]
+    allowed = [bind(c, schema) if c.rule or c.attribute else c.name for c in expectations.allow]
+
+    codec = Codec(dataset.graphs, schema)
+    matcher = Matcher(codec.facts)
+    language = Language.of(matcher)
+    predicted = None if model is None else model.probabilities.argmax(axis=1)
+    known = (predicted, options.targets, dataset.labels, np.zeros(len(dataset), dtype=np.int64))
+    classes = next(option for option in known if option is not None)
+    groups = np.arange(len(dataset)) if options.groups is None else options.groups
+    test = split(groups, classes if options.groups is None else np.zeros_like(classes), (0.5, 0.5), rng) == 1
+
+    sample = sample_graphs(classes, dataset.graphs.sizes + np.diff(dataset.graphs.edge_ptr), rng)
+    sources, notes = explain(sample)
+    part = Codec(dataset.graphs.take(sample), schema)
+    part_matcher = Matcher(part.facts)
+    sources = [*sources, expected_relevance(part, part_matcher, expected, classes[sample])]
+    branches = learn_branches(part, part_matcher, language, sources, classes[sample], test[sample], groups[sample], rng)
+
+    judged: Sequence[Judged]
+    if model is None:
+        judged = [Judged(*pair, Finding(Verdict.NOT_TESTED, None, "There is no model to test.", [])) for pair in named]
+    else:
+        lab = Lab(dataset, codec, matcher, model, groups, options.margin, options.seed)
+        proposed = [rule for branch in branches if branch.source != EXPECTATIONS for rule in branch.theory.rules]
+        judged = intervene(lab, named, proposed, language, test, track)
+
+    writeup = WriteUp(Illustrator(matcher, dataset.labels, predicted), judged, branches)
+    concepts, doubtful = writeup.concepts(allowed, options.margin)
+    scored = None if predicted is None else score_model(predicted, dataset.labels, options.held_out)
+    outcome, reasons = decide(concepts, scored, doubtful)
+    findings = Findings(
+        passed={Outcome.PASSED: True, Outcome.FAILED: False}.get(outcome),
+        outcome=outcome,
+        reasons=reasons,
+        notes=notes,
+        model=scored,
+        concepts=concepts,
+        rules=writeup.rule_sets(),
+        comparisons=writeup.comparisons(groups[sample], rng),
+        data=DataSummary(
+            name=dataset.name,
+            graphs=len(dataset),
+            classes=list(schema.classes),
+            explained=len(sample),
+            fitted_schema=schema.to_dict(),
+        ),
+        margin=options.margin,
+        confidence=CONFIDENCE,
+        seed=options.seed,
+    )
+    rules = {j.claim.name: j.claim.rule for j in judged if j.claim.rule is not None}
+    rules |= {name: rule for (_, rule), name in writeup.names.items()}
+    return findings, Evidence(matcher, rules, branches, codec.facts.take(sample).node_origin)

@@ -1,0 +1,169 @@
+"""Finds concepts that nobody named.
+
+Candidates are screened and pruned on the discovery part, and confirmed on the test part, strongest first. Each one
+confirmed is spared by all later edits, so a candidate that only worked by damaging it falls away.
+"""
+
+import heapq
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import numpy as np
+
+from gnnvet.arrays import Array
+from gnnvet.ilp.matching import TooCostlyError
+from gnnvet.logic.rules import Kind, Rule, value_text
+from gnnvet.logic.subsumption import equivalent, subsumes
+from gnnvet.progress import Track
+from gnnvet.validation.board import Guard
+from gnnvet.validation.candidates import follows_size
+from gnnvet.validation.concepts import Claim
+from gnnvet.validation.examination import Examination, Finding
+from gnnvet.validation.lab import Lab
+from gnnvet.validation.results import Role, Verdict
+from gnnvet.validation.screening import LEAST_GRAPHS, Screening, parts, screen
+from gnnvet.validation.trials import Setting
+
+MAX_RULES, MAX_ATTRIBUTES = 6, 3
+_ATTEMPTS = 12
+_TESTS = _ATTEMPTS * 16
+"""What the intervals allow for: every attempt, with a generous number of conditions and edits."""
+_PRUNINGS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Discovered:
+    claim: Claim
+    finding: Finding
+
+
+@dataclass(eq=False)
+class Discovery:
+    lab: Lab
+    named: Sequence[Claim]
+    """What the user expects or forbids is not discovered again."""
+    guards: Sequence[Guard]
+    choosing: Array
+    confirming: Array
+    found: list[Discovered] = field(default_factory=list)
+    _seen: list[Rule] = field(default_factory=list)
+
+    def run(self, candidates: Sequence[Rule], track: Track) -> list[Discovered]:
+        queue: list[tuple[float, int, int, Screening]] = []
+        serial = count()
+
+        def enqueue(screenings: Iterable[Screening]) -> None:
+            for screening in screenings:
+                heapq.heappush(queue, (-self._promise(screening), next(serial), len(self.found), screening))
+
+        for rule in track(sorted(candidates, key=len), "Screening candidates"):
+            enqueue(self._pruned_if_new(rule, Setting.AS_IS, _PRUNINGS))
+        for _ in track(range(_ATTEMPTS), "Confirming discoveries"):
+            while queue and len(self.found) < MAX_RULES:
+                *_rank, guarded, screening = heapq.heappop(queue)
+                if guarded < len(self.found):
+                    enqueue(self._pruned(screening.rule, screening.setting, _PRUNINGS))
+                else:
+                    self._confirm(screening.rule, screening.target, screening.setting)
+                    break
+        self.found = [found for found in self.found if not self._superseded(found)]
+        self._wholesale(track)
+        return sorted(self.found, key=lambda found: -found.finding.effect.value if found.finding.effect else 0)
+
+    def _guards(self, rule: Rule | None) -> list[Guard]:
+        """A guard that the rule contains cannot be spared."""
+        guards = [*self.guards, *(Guard(f.claim.name, f.claim.rule) for f in self.found if f.claim.rule is not None)]
+        return [g.soft() if rule and subsumes(g.rule, rule) else g for g in guards if g.rule != rule]
+
+    def _promise(self, screening: Screening) -> float:
+        """The effect, with a slight preference for what is common."""
+        return screening.weakest * float(self.lab.matcher.present(screening.rule)[self.choosing].mean()) ** 0.2
+
+    def _pruned_if_new(self, rule: Rule, setting: Setting, prunings: int) -> list[Screening]:
+        implied = any(claim.rule is not None and subsumes(rule, claim.rule) for claim in self.named)
+        if implied or any(len(seen) == len(rule) and equivalent(seen, rule) for seen in self._seen):
+            return []
+        self._seen.append(rule)
+        try:
+            return self._pruned(rule, setting, prunings)
+        except TooCostlyError:
+            return []
+
+    def _pruned(self, rule: Rule, setting: Setting, prunings: int) -> list[Screening]:
+        lab = self.lab
+        holds = lab.matcher.present(rule)[self.choosing]
+        if holds.sum() < LEAST_GRAPHS:
+            return []
+        screening = screen(lab, rule, self.choosing, self._guards(rule), setting)
+        if screening.strongest < 2 * lab.margin and setting is Setting.AS_IS and self._predictive(holds):
+            inserted = screen(lab, rule, self.choosing, self._guards(rule), Setting.INSERTED)
+            screening = max(screening, inserted, key=lambda option: option.strongest)
+        reduced = screening.reduced(lab.margin)
+        if reduced == [rule]:
+            return [screening]
+        return [s for part in reduced if prunings for s in self._pruned_if_new(part, screening.setting, prunings - 1)]
+
+    def _predictive(self, holds: Array) -> bool:
+        """Whether a rule all but decides the prediction. If breaking it does nothing, another reason may hide it."""
+        predicted = self.lab.model.probabilities[self.choosing].argmax(axis=1)
+        agrees = predicted == np.bincount(predicted[holds]).argmax()
+        return bool(not holds.all() and agrees[holds].mean() > max(0.9, agrees[~holds].mean() + 0.3))
+
+    def _confirm(self, rule: Rule, target: int, setting: Setting, retry: bool = True) -> None:
+        claim = Claim(self._name(rule), rule, target=target)
+        settings = tuple(dict.fromkeys((Setting.AS_IS, setting)))
+        finding = Examination(
+            self.lab, claim, Role.DISCOVERED, self._guards(rule), self.confirming, _TESTS, settings
+        ).run()
+        if finding.verdict is Verdict.USED:
+            self.found.append(Discovered(claim, finding))
+        elif retry and any(condition.verdict is Verdict.USED for condition in finding.conditions):
+            pairs = zip(rule.literals, finding.conditions, strict=True)
+            kept = tuple(lit for lit, condition in pairs if condition.verdict in (Verdict.USED, Verdict.NOT_TESTED))
+            for part in parts(Rule(kept))[:1] if len(kept) < len(rule) else ():
+                for screening in self._pruned_if_new(part, setting, 0):
+                    self._confirm(screening.rule, screening.target, screening.setting, retry=False)
+
+    def _superseded(self, found: Discovered) -> bool:
+        """Whether a rule mattered only as part of a narrower one that was found later."""
+        rule = found.claim.rule
+        later = [other.claim.rule for other in self.found[self.found.index(found) + 1 :]]
+        if rule is None or not any(other is not None and subsumes(rule, other) for other in later):
+            return False
+        return screen(self.lab, rule, self.choosing, self._guards(rule)).strongest < self.lab.margin
+
+    def _wholesale(self, track: Track) -> None:
+        """Attributes whose values no rule that matters speaks of, and the size of the graph."""
+        lab, guards = self.lab, [replace(guard, whole=guard.firm) for guard in self._guards(None)]
+        spoken = {claim.attribute for claim in self.named}
+        spoken |= {lit.name for g in guards for lit in g.rule.literals if g.firm and not lit.relation}
+        schema = lab.codec.schema
+        names = [name for name in (*schema.node_names, *schema.edge_names) if name not in spoken]
+        claims = [Claim(self._unique(name), attribute=name) for name in names]
+        if (target := follows_size(lab, self.choosing)) is not None:
+            claims.append(Claim(self._unique("graph_size"), target=target))
+        confirmed = []
+        for claim in track(claims, "Testing attributes"):
+            finding = Examination(lab, claim, Role.DISCOVERED, guards, self.confirming, _TESTS + len(claims)).run()
+            if finding.verdict is Verdict.USED and finding.effect is not None:
+                confirmed.append((finding.effect.value, Discovered(claim, finding)))
+        self.found += [found for _, found in heapq.nlargest(MAX_ATTRIBUTES, confirmed, key=lambda pair: pair[0])]
+
+    def _name(self, rule: Rule) -> str:
+        """Such as color_red, or n_double_o: what the rule says, so that it is the same in another run."""
+        words = []
+        for literal in rule.literals:
+            value = value_text(literal.value)
+            if literal.kind is Kind.VALUE:
+                words.append(value if len(rule) > 1 and not value.isdigit() else f"{literal.name}_{value}")
+            elif literal.kind is Kind.COMPARE:
+                words.append(f"{'low' if literal.op[0] == '<' else 'high'}_{literal.name}")
+            elif literal.kind is not Kind.EDGE or len(rule) == 1:
+                words.append(f"ring{value}" if literal.kind is Kind.RING else literal.predicate)
+        return self._unique(re.sub(r"\W+", "", "_".join(words))[:48] or "motif")
+
+    def _unique(self, name: str) -> str:
+        taken = {claim.name for claim in self.named} | {found.claim.name for found in self.found}
+        return next(text for text in (f"{name}_{i}" if i > 1 else name for i in count(1)) if text not in taken)

@@ -1,0 +1,172 @@
+"""Examines one concept: tries every kind of edit on each condition, in more graphs and settings until it is sure."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from gnnvet.arrays import Array
+from gnnvet.graphs.predicates import vocabulary
+from gnnvet.logic.english import condition_english, listed, word
+from gnnvet.logic.rules import Kind, Literal, Rule, quote
+from gnnvet.logic.subsumption import subsumes
+from gnnvet.validation import verdicts
+from gnnvet.validation.board import Guard
+from gnnvet.validation.breaking import Breaker
+from gnnvet.validation.concepts import Claim
+from gnnvet.validation.derived import DEGREES, STRUCTURE
+from gnnvet.validation.edits import Edit, edits_for
+from gnnvet.validation.lab import Lab
+from gnnvet.validation.results import ConditionResult, EditResult, Effect, Role, Verdict
+from gnnvet.validation.trials import Context, Setting, Trial, must_entangle
+from gnnvet.validation.wholesale import Resampler, Shrinker
+
+TRIALS_PER_CONDITION = 4 * len(Setting)
+"""The most that one condition can get, which the intervals allow for."""
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    effect: Effect | None
+    note: str
+    conditions: list[ConditionResult]
+
+
+def wording(claim: Claim, noun: str, on_edges: bool = False) -> tuple[str, str]:
+    """A concept that is no rule, in the look of one and in English."""
+    if claim.attribute is None:
+        return "graph_size", f"the number of {noun}s"
+    arguments, owners = ("A, B", "edges") if on_edges else ("A", f"{noun}s")
+    return f"{quote(claim.attribute)}({arguments}, _)", f"the {word(claim.attribute)} of the {owners}"
+
+
+@dataclass(frozen=True, eq=False)
+class Examination:
+    lab: Lab
+    claim: Claim
+    role: Role
+    guards: Sequence[Guard]
+    graphs: Array
+    tests: int
+    settings: Sequence[Setting] = tuple(Setting)
+
+    @property
+    def _target(self) -> int | None:
+        return None if self.role is Role.FORBIDDEN else self.claim.target
+
+    def run(self) -> Finding:
+        rule, lab = self.claim.rule, self.lab
+        if rule is None:
+            condition = self._wholesale()
+            return Finding(condition.verdict, condition.effect, condition.note, [condition])
+        if not lab.matcher.present(rule)[self.graphs].any():
+            return Finding(Verdict.NOT_TESTED, None, "No graph holds it.", [])
+        contexts = cache(lambda setting, guards: Context(lab, setting, rule, self.graphs, guards))
+        words, conditions = vocabulary(lab.codec.schema), []
+        for literal in rule.literals:
+            twin = next(
+                (c for c, lit in zip(conditions, rule.literals, strict=False) if _symmetric(rule, lit, literal)), None
+            )
+            result = twin or self._condition(rule, literal, contexts)
+            conditions.append(
+                result.model_copy(update={"literal": str(literal), "english": condition_english(literal, words)})
+            )
+        return Finding(
+            *verdicts.judge_concept(conditions, lab.margin, any(lit.on_edge for lit in rule.literals)), conditions
+        )
+
+    def _condition(
+        self, rule: Rule, literal: Literal, contexts: Callable[[Setting, tuple[Guard, ...]], Context]
+    ) -> ConditionResult:
+        lab, guards, notes = self.lab, tuple(self.guards), []
+
+        def begin(setting: Setting) -> list[Trial]:
+            context, gentle = contexts(setting, guards), self.role is Role.DISCOVERED
+            trials = [
+                Trial(
+                    context,
+                    edit,
+                    Breaker(lab.workshop, rule, literal, edit, guards, gentle),
+                    lab.rng(str(rule), str(literal), edit, setting),
+                )
+                for edit in edits_for(literal, rule, lab.codec.schema)
+                if context.portions
+            ]
+            for trial in trials:
+                trial.extend()
+            return trials
+
+        trials = begin(Setting.AS_IS)
+        reach = max(trial.graphs(True) for trial in trials)
+        few = reach < min(verdicts.ENOUGH_GRAPHS, len(set(trials[0].context.portions[0])) / 4)
+        if few and self.role is Role.EXPECTED and any(guard.firm for guard in guards):
+            firm = [guard.name for guard in guards if guard.firm]
+            guards = tuple(guard.soft() for guard in guards)
+            trials = begin(Setting.AS_IS)
+            if max(trial.graphs(True) for trial in trials) > reach:
+                notes.append(f"It could not be broken while sparing {listed(firm)}.")
+        entangled = must_entangle(trials)
+        if entangled:
+            notes.append("It cannot be broken apart from other conditions, so they were tested together.")
+        results = self._measure(trials, entangled, len(rule) > 1)
+        for setting in self.settings[1:]:
+            if results and not self._settled(results, len(rule) > 1):
+                results += self._measure(begin(setting), entangled, len(rule) > 1)
+        verdict, effect, note = verdicts.judge_condition(
+            results, lab.margin, len(rule) > 1, lambda result: self._stale(literal.attributes, Edit(result.edit))
+        )
+        note = " ".join(filter(None, [note, *notes]))
+        return ConditionResult(literal="", english="", verdict=verdict, effect=effect, note=note, edits=results)
+
+    def _wholesale(self) -> ConditionResult:
+        lab, name, schema = self.lab, self.claim.attribute, self.lab.codec.schema
+        context = Context(lab, Setting.AS_IS, None, self.graphs, self.guards)
+        if name is None:
+            trial = Trial(context, Edit.SHRINK, Shrinker(lab.workshop, self.guards), lab.rng("size"))
+        else:
+            trial = Trial(context, Edit.RESAMPLE, Resampler(lab.workshop, name, self.guards), lab.rng(name))
+        trial.extend()
+        results = self._measure([trial], False, False)
+        verdict, effect, note = verdicts.judge_condition(
+            results, lab.margin, False, lambda _: self._stale((name or "",), trial.edit)
+        )
+        literal, english = wording(self.claim, schema.noun, name in schema.edges)
+        return ConditionResult(
+            literal=literal, english=english, verdict=verdict, effect=effect, note=note, edits=results
+        )
+
+    def _settled(self, results: Sequence[EditResult], composite: bool) -> bool:
+        """Whether an effect is sure; in a concept of several conditions, by an edit that keeps the counts."""
+        keeping = [result for result in results if result.keeps_counts and composite]
+        return any(verdicts.is_sure(result, self.lab.margin) for result in keeping or results)
+
+    def _measure(self, trials: Sequence[Trial], entangled: bool, composite: bool) -> list[EditResult]:
+        margin = self.lab.margin
+        results = {trial: trial.result(self._target, self.tests, entangled) for trial in trials}
+        while True:
+            found = [result for result in results.values() if result is not None]
+            undecided = [
+                trial
+                for trial, result in results.items()
+                if result
+                and not (trial.exhausted or verdicts.is_sure(result, margin) or verdicts.is_quiet(result, margin))
+            ]
+            if not undecided or self._settled(found, composite):
+                return found
+            for trial in undecided:
+                trial.extend()
+                results[trial] = trial.result(self._target, self.tests, entangled)
+
+    def _stale(self, attributes: Sequence[str], edit: Edit) -> list[str]:
+        touched = attributes
+        if edit.structural:
+            touched = (STRUCTURE,) if edit is Edit.REWIRE else (STRUCTURE, DEGREES)
+        return sorted({feature for part in touched for feature in self.lab.derived.get(part, [])})
+
+
+def _symmetric(rule: Rule, one: Literal, other: Literal) -> bool:
+    """Whether renaming the variables turns one condition into the other and the rule into itself, as in a ring."""
+    if one.on(*other.variables) != other:
+        return False
+    marked = [Rule((*rule.literals, Literal(Kind.VALUE, "", literal.variables))) for literal in (one, other)]
+    return subsumes(*marked)

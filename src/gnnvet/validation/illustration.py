@@ -1,0 +1,76 @@
+"""Picks matches of a rule to show, and cuts them out of their graphs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gnnvet.arrays import Array
+from gnnvet.graphs.schema import Schema
+from gnnvet.ilp.matching import Matcher, Matches
+from gnnvet.logic.rules import Rule
+from gnnvet.validation.results import Drawing, DrawnEdge, DrawnNode
+
+_NODES, _PLEASANT_SIZE, _EDGES_PER_NODE = 40, 18, 4
+_ATTRIBUTES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Illustrator:
+    matcher: Matcher
+    labels: Array | None
+    predicted: Array | None
+
+    def drawings(self, rule: Rule, target: int | None, count: int) -> list[Drawing]:
+        """From graphs of the class that the rule supports, of a size that draws well."""
+        facts = self.matcher.facts
+        matches = self.matcher.matches(rule, limit=1)
+        cost = np.abs(facts.sizes - min(_PLEASANT_SIZE, facts.sizes.max())).astype(float)
+        for classes in (self.labels, self.predicted):
+            cost += 0 if classes is None or target is None else 1000 * (classes != target)
+        return [self._draw(matches, int(i)) for i in np.argsort(cost[matches.graph], kind="stable")[:count]]
+
+    def _draw(self, matches: Matches, number: int) -> Drawing:
+        matcher, facts, rule = self.matcher, self.matcher.facts, matches.rule
+        schema, graph, row = facts.schema, int(matches.graph[number]), matches.rows[number].tolist()
+        nodes = list(range(*facts.node_ptr[graph : graph + 2]))
+        if len(nodes) > _NODES:
+            nodes = list(row)
+            for node in nodes:
+                around = matcher.neighbours[matcher.ptr[node] : matcher.ptr[node + 1]].tolist()
+                nodes += [other for other in around if other not in nodes][: _NODES - len(nodes)]
+        variables = dict(zip(row, rule.variables, strict=True))
+        related = {frozenset(matches.nodes(lit)[number].tolist()) for lit in rule.literals if not lit.unary}
+        a, b = (np.array(nodes)[side] for side in np.triu_indices(len(nodes), 1))
+        links = matcher.link(a, b)
+        crowded = (links >= 0).all() or (links >= 0).sum() > _EDGES_PER_NODE * len(nodes)
+        read = {name for literal in rule.literals for name in literal.attributes}
+        names = [n for i, n in enumerate(schema.node_names) if i < _ATTRIBUTES or n in read or n in ("x", "y")]
+        edges = [
+            DrawnEdge(
+                ends=(nodes.index(u), nodes.index(v)),
+                values={} if link < 0 else _values(schema, schema.edge_names, facts.link_values[link]),
+                matched={u, v} in related,
+            )
+            for u, v, link in zip(a.tolist(), b.tolist(), links.tolist(), strict=True)
+            if {u, v} in related or (link >= 0 and not crowded)
+        ]
+        label, predicted = (None if c is None else schema.classes[c[graph]] for c in (self.labels, self.predicted))
+        return Drawing(
+            graph=graph,
+            label=label,
+            predicted=predicted,
+            cropped=len(nodes) < facts.sizes[graph],
+            nodes=[
+                DrawnNode(values=_values(schema, names, facts.node_values[n]), variable=variables.get(n, ""))
+                for n in nodes
+            ],
+            edges=edges,
+        )
+
+
+def _values(schema: Schema, names: list[str], row: Array) -> dict[str, str | float]:
+    values: dict[str, str | float] = {}
+    for name in names:
+        attribute, value = schema.attribute(name), float(row[schema.column(name)])
+        values[name] = (*attribute.values, "none")[int(value)] if attribute.categorical else value
+    return values

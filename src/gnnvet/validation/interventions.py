@@ -1,0 +1,73 @@
+"""The order of the interventions: learn which concepts matter, discover others, then judge each sparing the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gnnvet.arrays import Array
+from gnnvet.ilp.language import Language
+from gnnvet.logic.rules import Rule
+from gnnvet.logic.subsumption import subsumes
+from gnnvet.progress import Track
+from gnnvet.validation.board import Guard
+from gnnvet.validation.candidates import prediction_rules, single_conditions
+from gnnvet.validation.concepts import Claim
+from gnnvet.validation.discovery import Discovery
+from gnnvet.validation.examination import TRIALS_PER_CONDITION, Examination, Finding
+from gnnvet.validation.lab import Lab
+from gnnvet.validation.results import Role
+from gnnvet.validation.screening import screen
+from gnnvet.validation.trials import Setting
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    claim: Claim
+    role: Role
+    finding: Finding
+
+
+def intervene(
+    lab: Lab,
+    named: Sequence[tuple[Claim, Role]],
+    proposed: Sequence[Rule],
+    language: Language,
+    test: Array,
+    track: Track,
+) -> list[Judged]:
+    """``proposed`` are the explainers' rules, and ``test`` marks the graphs on which nothing is chosen."""
+    choosing, everything = np.flatnonzero(~test), np.arange(len(test))
+    guards = [_guard(lab, claim.name, claim.rule, choosing) for claim, _ in named if claim.rule is not None]
+    sources = (single_conditions, prediction_rules)
+    learned = [rule for source in track(sources, "Learning candidates") for rule in source(lab, language, choosing)]
+    discovery = Discovery(lab, [claim for claim, _ in named], guards, choosing, np.flatnonzero(test))
+    discovered = discovery.run([*learned, *proposed], track)
+    guards += [Guard(found.claim.name, found.claim.rule) for found in discovered if found.claim.rule is not None]
+
+    expected = {claim.name for claim, role in named if role is Role.EXPECTED}
+    tests = TRIALS_PER_CONDITION * sum(len(claim.rule or "-") for claim, _ in named)
+    judged = []
+    for claim, role in track(named, "Testing your concepts"):
+        others = [guard for guard in guards if guard.name != claim.name]
+        if claim.rule is None:
+            spared = [
+                replace(g, firm=True, whole=True) for g in others if g.name in expected and role is Role.FORBIDDEN
+            ]
+        else:
+            spared = [_for_rule(guard, claim.rule, role, guard.name in expected) for guard in others]
+        judged.append(Judged(claim, role, Examination(lab, claim, role, spared, everything, tests).run()))
+    return judged + [Judged(found.claim, Role.DISCOVERED, found.finding) for found in discovered]
+
+
+def _guard(lab: Lab, name: str, rule: Rule, graphs: Array) -> Guard:
+    """A named concept must be spared only if the model responds to it: a decoy would just be in the way."""
+    screenings = (screen(lab, rule, graphs, [], setting, gentle=False) for setting in (Setting.AS_IS, Setting.INSERTED))
+    matters = any(screening.strongest > lab.margin for screening in screenings)
+    return Guard(name, rule, firm=matters, whole=matters)
+
+
+def _for_rule(guard: Guard, rule: Rule, role: Role, expected: bool) -> Guard:
+    """A wider or narrower form of a concept cannot be spared, except that a forbidden one spares what is expected."""
+    kin = subsumes(guard.rule, rule) or subsumes(rule, guard.rule)
+    return guard.soft() if kin and not (role is Role.FORBIDDEN and expected) else guard

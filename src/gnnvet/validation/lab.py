@@ -1,0 +1,88 @@
+"""The model and the data together: graphs are drawn, edited and shown to the model here."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from zlib import crc32
+
+import numpy as np
+
+from gnnvet.arrays import Array, gather, group
+from gnnvet.graphs.dataset import Dataset
+from gnnvet.graphs.facts import Codec, Facts
+from gnnvet.graphs.graphset import GraphSet
+from gnnvet.ilp.matching import Matcher
+from gnnvet.validation.attempts import Workshop
+from gnnvet.validation.derived import find_derived
+from gnnvet.validation.edits import Donors
+
+BATCHES = (128, 256, 512)
+"""The graphs of a test come in these portions, until the verdict is sure."""
+_FEW, _DRAWS, _REPEATS = 192, 384, 4
+"""With few graphs, each is edited several times: that averages out the luck of the edit."""
+_ELEMENTS = 60_000
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    predict: Callable[[GraphSet], Array]
+    probabilities: Array
+    """Of the unedited data."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lab:
+    dataset: Dataset
+    codec: Codec
+    matcher: Matcher
+    model: Model
+    groups: Array
+    margin: float
+    seed: int
+
+    @cached_property
+    def workshop(self) -> Workshop:
+        return Workshop(Donors(self.codec.facts), self.dataset.plausible)
+
+    @cached_property
+    def derived(self) -> dict[str, list[str]]:
+        """For each part of a graph, the features that an edit of it would leave out of date."""
+        if self.dataset.rebuild is not None:
+            return {}
+        rng = self.rng("derived")
+        sample = next(self.pieces(rng.permutation(len(self.dataset))[:400]))
+        return find_derived(self.dataset.graphs.take(sample), self.codec.schema, self.model.predict, rng)
+
+    def rng(self, *purpose: object) -> np.random.Generator:
+        """Randomness that depends on the seed and on what it is for, but not on what ran before."""
+        return np.random.default_rng([self.seed, crc32(repr(purpose).encode())])
+
+    def portions(self, graphs: Array, rng: np.random.Generator, sizes: Sequence[int] = BATCHES) -> list[Array]:
+        """Random portions of the graphs. No group is in two of them."""
+        if not len(graphs):
+            return []
+        graphs = rng.permutation(graphs)
+        units = np.unique(self.groups[graphs], return_inverse=True)[1]
+        order, ptr = group(units, int(units.max()) + 1)
+        count = len(ptr) - 1
+        if count > min(_FEW, sum(sizes)):
+            drawn = graphs[order[rng.permutation(ptr[:-1])]]
+            return [part for part in np.split(drawn, np.cumsum(sizes))[:-1] if len(part)]
+        each = np.minimum(max(min(_DRAWS, sum(sizes)) // count, 1), _REPEATS * np.diff(ptr))
+        turns, new_ptr = gather(np.concatenate([[0], np.cumsum(each)]), np.arange(count))
+        unit = np.repeat(np.arange(count), each)
+        return [graphs[order[ptr[unit] + (turns - new_ptr[unit]) % np.diff(ptr)[unit]]]]
+
+    def pieces(self, graphs: Array) -> Iterator[Array]:
+        """Runs of the graphs that are small enough to be edited many times over in memory."""
+        data = self.dataset.graphs
+        weights = (data.sizes + np.diff(data.edge_ptr))[graphs]
+        yield from np.split(graphs, np.flatnonzero(np.diff((np.cumsum(weights) - weights) // _ELEMENTS)) + 1)
+
+    def show(self, facts: Facts) -> tuple[Array, Matcher | None]:
+        """The model's probabilities for edited graphs and, if they had to be rebuilt, what became of them."""
+        graphs = self.codec.encode(facts)
+        if self.dataset.rebuild is None:
+            return self.model.predict(graphs), None
+        graphs = self.dataset.rebuild(graphs)
+        return self.model.predict(graphs), Matcher(Codec(graphs, facts.schema).facts)

@@ -1,0 +1,184 @@
+"""What a check finds. These types are the layout of report.json."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+
+class Verdict(StrEnum):
+    USED = "used"
+    PARTLY_USED = "partly_used"
+    UNUSED = "unused"
+    OPPOSED = "opposed"
+    INCONCLUSIVE = "inconclusive"
+    NOT_TESTED = "not_tested"
+
+
+class Role(StrEnum):
+    EXPECTED = "expected"
+    FORBIDDEN = "forbidden"
+    DISCOVERED = "discovered"
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNDECIDED = "undecided"
+    EXPLORED = "explored"
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Estimate(_Value):
+    value: float
+    low: float
+    high: float
+
+
+class Effect(Estimate):
+    """How much probability the class loses when a condition is broken."""
+
+    graphs: int
+    flipped: float
+    """The share of predictions that differ between the control and the broken graph."""
+
+
+class EditResult(_Value):
+    edit: str
+    context: str
+    keeps_counts: bool
+    effect: Effect
+    broken: float
+    control: float
+    """The mean change from the unedited graph, for the broken graph and for its control."""
+
+
+class ConditionResult(_Value):
+    literal: str
+    english: str
+    verdict: Verdict
+    effect: Effect | None = None
+    note: str = ""
+    edits: list[EditResult] = []
+
+
+class DrawnNode(_Value):
+    values: dict[str, str | float]
+    variable: str = ""
+
+
+class DrawnEdge(_Value):
+    ends: tuple[int, int]
+    values: dict[str, str | float]
+    matched: bool
+
+
+class Drawing(_Value):
+    """One match in its graph, or in the part of a large graph around it."""
+
+    graph: int
+    label: str | None
+    predicted: str | None
+    cropped: bool
+    nodes: list[DrawnNode]
+    edges: list[DrawnEdge]
+
+
+class ConceptResult(_Value):
+    name: str
+    role: Role
+    supports: str | None
+    verdict: Verdict
+    rule: str
+    english: str
+    prolog: str | None = None
+    attribute: str | None = None
+    matches: int | None = None
+    """The graphs that hold the rule."""
+    effect: Effect | None = None
+    conditions: list[ConditionResult] = []
+    note: str = ""
+    outweighs: bool = False
+    allowed: bool = False
+    drawings: list[Drawing] = []
+
+
+class LearnedRule(_Value):
+    name: str
+    rule: str
+    english: str
+    prolog: str
+    positives: int
+    negatives: int
+    """The more relevant and the less relevant test sub-graphs that it covers."""
+    drawings: list[Drawing] = []
+
+
+class RuleSet(_Value):
+    """Rules for the more relevant sub-graphs of one class: branch A from an explainer, B from the expectations."""
+
+    branch: str
+    source: str
+    supports: str
+    rules: list[LearnedRule]
+    positives: int
+    negatives: int
+    uncovered: int
+    """More relevant, less relevant, and more relevant but uncovered sub-graphs of the test part."""
+    stopped: str
+
+
+class Comparison(_Value):
+    source: str
+    supports: str
+    rules_b: dict[str, str]
+    """By rule name: matched, generalised, specialised or missing in A."""
+    rules_a: dict[str, str]
+    """By rule name: expected or extra."""
+    subgraphs: int
+    agreement: Estimate | None
+    ranking_agreement: Estimate | None
+    """Cohen's kappa among sub-graphs of equal size: of what the two rule sets cover, and of the two rankings."""
+    a_predicts_b: float | None
+    b_predicts_a: float | None
+    """Balanced accuracy of one branch's rules on the other's ranking."""
+
+
+class ModelResult(_Value):
+    accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    majority: float | None = None
+    graphs: int = 0
+    held_out: bool = False
+    """Whether these graphs are known not to have been trained on."""
+    beats_chance: bool | None = None
+
+
+class DataSummary(_Value):
+    name: str
+    graphs: int
+    classes: list[str]
+    explained: int
+    """The sample of graphs from which rules A and B were learned."""
+    fitted_schema: dict[str, object]
+
+
+class Findings(_Value):
+    format: int = FORMAT
+    passed: bool | None
+    outcome: Outcome
+    reasons: list[str]
+    notes: list[str]
+    model: ModelResult | None
+    concepts: list[ConceptResult]
+    rules: list[RuleSet]
+    comparisons: list[Comparison]
+    data: DataSummary
+    margin: float
+    confidence: float
+    """Of each bound of an effect."""
+    seed: int

@@ -1,0 +1,209 @@
+"""A trial applies one kind of edit to the graphs of one context, and measures what the model makes of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from gnnvet.arrays import Array
+from gnnvet.graphs.facts import Facts
+from gnnvet.ilp.matching import Matcher
+from gnnvet.logic.rules import Rule
+from gnnvet.validation.attempts import ENTANGLED, THOROUGH, Proposer, best_attempts
+from gnnvet.validation.board import Guard
+from gnnvet.validation.breaking import Breaker
+from gnnvet.validation.edits import Edit, edits_for
+from gnnvet.validation.insertion import Inserter
+from gnnvet.validation.intervals import bounds
+from gnnvet.validation.lab import BATCHES, Lab
+from gnnvet.validation.results import EditResult, Effect
+
+
+class Setting(StrEnum):
+    """A model may have two reasons that each suffice. Breaking one then shows only where the other is absent."""
+
+    AS_IS = "as they are"
+    ALONE = "with the other concepts broken"
+    INSERTED = "with the concept inserted"
+
+
+class Stage(NamedTuple):
+    matcher: Matcher
+    probabilities: Array
+
+
+class Context:
+    """Graphs that hold a concept, prepared portion by portion and shared by all its trials."""
+
+    def __init__(
+        self,
+        lab: Lab,
+        setting: Setting,
+        rule: Rule | None,
+        graphs: Array,
+        guards: Sequence[Guard],
+        sizes: Sequence[int] = BATCHES,
+    ) -> None:
+        self.lab, self.setting, self.rule, self.guards = lab, setting, rule, guards
+        self.rng = lab.rng(setting, str(rule))
+        if rule is not None:
+            graphs = graphs[lab.matcher.present(rule)[graphs] != (setting is Setting.INSERTED)]
+        if setting is Setting.ALONE:
+            others = [lab.matcher.present(guard.rule)[graphs] for guard in guards if guard.firm]
+            graphs = graphs[np.any(others, axis=0)] if others else graphs[:0]
+        self.portions = lab.portions(graphs, self.rng, sizes)
+        self._stages: dict[int, list[Stage]] = {}
+
+    def stages(self, portion: int) -> list[Stage]:
+        if portion not in self._stages:
+            prepared = map(self._prepare, self.lab.pieces(self.portions[portion]))
+            self._stages[portion] = [stage for stage in prepared if stage is not None]
+        return self._stages[portion]
+
+    def _prepare(self, graphs: Array) -> Stage | None:
+        lab, facts = self.lab, self.lab.codec.facts.take(graphs)
+        if self.rule is None or self.setting is Setting.AS_IS:
+            return Stage(Matcher(facts), lab.model.probabilities[graphs])
+        if self.setting is Setting.INSERTED:
+            facts = best_attempts(Matcher(facts), Inserter(lab.workshop, self.rule, self.guards), self.rng)[1].edited
+        else:
+            before = facts
+            for guard in self.guards:
+                facts = self._without(facts, guard.rule) if guard.firm else facts
+            facts = facts.take(np.flatnonzero(self._others(facts) < self._others(before)))
+        return Stage(Matcher(facts), lab.show(facts)[0]) if len(facts) else None
+
+    def _others(self, facts: Facts) -> Array:
+        matcher = Matcher(facts)
+        return np.sum([matcher.present(guard.rule) for guard in self.guards if guard.firm], axis=0)
+
+    def _without(self, facts: Facts, other: Rule) -> Facts:
+        """Break another concept by whichever of its conditions can go while this one stays whole."""
+        assert self.rule is not None
+        for literal in other.literals:
+            holders = np.flatnonzero(Matcher(facts).present(other))
+            if len(holders):
+                edit = edits_for(literal, other, facts.schema)[-1]
+                breaker = Breaker(self.lab.workshop, other, literal, edit, [Guard("", self.rule, whole=True)])
+                index, proposal = best_attempts(Matcher(facts.take(holders)), breaker, self.rng)
+                facts = facts.replaced(holders[index], proposal.edited)
+        return facts
+
+
+class Sample(NamedTuple):
+    """One row for each edited graph: class probabilities before, broken and in the control."""
+
+    graph: Array
+    before: Array
+    broken: Array
+    control: Array
+    entangled: Array
+
+    def where(self, keep: Array) -> "Sample":
+        return Sample(*(column[keep] for column in self))
+
+    def changes(self, target: int | None) -> tuple[Array, Array]:
+        """What the class loses in the broken graph and in the control; without a class, any change."""
+        broken, control = self.before - self.broken, self.before - self.control
+        if target is None:
+            return np.abs(broken).sum(axis=1) / 2, np.abs(control).sum(axis=1) / 2
+        return broken[:, target], control[:, target]
+
+
+def _cautious(raw: float, net: float) -> float:
+    """Of the change against the unedited graph and against the control, the one nearer to 0; 0 if they disagree.
+
+    A control can explain an effect away. It can never make one, as it would by hitting something else.
+    """
+    return sorted((0.0, raw, net))[1]
+
+
+@dataclass(eq=False)
+class Trial:
+    context: Context
+    edit: Edit
+    propose: Proposer
+    rng: np.random.Generator
+    rounds: Sequence[tuple[int, float]] = THOROUGH
+    done: int = 0
+    _samples: list[Sample] = field(default_factory=list)
+
+    @property
+    def exhausted(self) -> bool:
+        return self.done == len(self.context.portions)
+
+    def extend(self) -> None:
+        """Take the next portion of graphs."""
+        lab, rule = self.context.lab, self.context.rule
+        for matcher, before in self.context.stages(self.done):
+            index, (broken, control, penalty) = best_attempts(matcher, self.propose, self.rng, self.rounds)
+            if not len(index):
+                continue
+            after, rebuilt = lab.show(Facts.concatenate([broken, control]))
+            sample = Sample(broken.graph_origin, before[index], *np.split(after, 2), penalty >= ENTANGLED)
+            self._samples.append(
+                sample if rebuilt is None else sample.where(self._survived(matcher, index, rebuilt, rule))
+            )
+        self.done += 1
+
+    def _survived(self, before: Matcher, index: Array, rebuilt: Matcher, rule: Rule | None) -> Array:
+        """The edits that are still what they were meant to be after derived features were rebuilt."""
+
+        def pair(wanted: Rule) -> list[Array]:
+            return np.split(rebuilt.present(wanted), 2)
+
+        keep = np.ones(len(index), dtype=bool) if rule is None else ~pair(rule)[0] & pair(rule)[1]
+        for guard in self.context.guards:
+            if guard.firm:
+                keep &= (np.array(pair(guard.rule)) == before.present(guard.rule)[index]).all(axis=0)
+        return keep
+
+    def sample(self, entangled: bool) -> Sample | None:
+        """The edits so far; with ``entangled``, also those that broke further conditions."""
+        if not self._samples:
+            return None
+        sample = Sample(*map(np.concatenate, zip(*self._samples, strict=True)))
+        sample = sample.where(~sample.entangled | entangled)
+        return sample if len(sample.graph) else None
+
+    def graphs(self, entangled: bool) -> int:
+        sample = self.sample(entangled)
+        return 0 if sample is None else len(np.unique(sample.graph))
+
+    def _unit_means(self, sample: Sample) -> Callable[[Array], Array]:
+        unit = np.unique(self.context.lab.groups[sample.graph], return_inverse=True)[1]
+        return lambda values: np.bincount(unit, values) / np.bincount(unit)
+
+    def estimate(self, target: int | None, entangled: bool) -> float:
+        """The effect without its interval, less one standard error: enough to rank candidates."""
+        sample = self.sample(entangled)
+        if sample is None:
+            return 0.0
+        broken, control = map(self._unit_means(sample), sample.changes(target))
+        value = _cautious(broken.mean(), (broken - control).mean())
+        return float(np.sign(value) * max(abs(value) - (broken - control).std() / np.sqrt(len(broken)), 0))
+
+    def result(self, target: int | None, tests: int, entangled: bool) -> EditResult | None:
+        sample = self.sample(entangled)
+        if sample is None:
+            return None
+        broken, control = map(self._unit_means(sample), sample.changes(target))
+        raw, net = ((values.mean(), *bounds(values, tests)) for values in (broken, broken - control))
+        value, low, high = (round(max(x, 0) if target is None else x, 4) + 0.0 for x in map(_cautious, raw, net))
+        flipped = (sample.broken.argmax(axis=1) != sample.control.argmax(axis=1)).mean()
+        return EditResult(
+            edit=self.edit,
+            context=self.context.setting,
+            keeps_counts=self.edit.keeps_counts,
+            effect=Effect(value=value, low=low, high=high, graphs=self.graphs(entangled), flipped=round(flipped, 4)),
+            broken=round(broken.mean(), 4),
+            control=round(control.mean(), 4),
+        )
+
+
+def must_entangle(trials: Sequence[Trial]) -> bool:
+    """Whether a condition can hardly ever be broken alone."""
+    alone, any_way = (max((trial.graphs(entangled) for trial in trials), default=0) for entangled in (False, True))
+    return alone < min(20, any_way / 2)

@@ -1,0 +1,157 @@
+"""From measured effects to verdicts: for a condition, for a concept, and for the whole check."""
+
+from collections.abc import Callable, Sequence
+
+from gnnvet.logic.english import listed
+from gnnvet.validation.results import (
+    ConceptResult,
+    ConditionResult,
+    EditResult,
+    Effect,
+    ModelResult,
+    Outcome,
+    Role,
+    Verdict,
+)
+from gnnvet.validation.trials import Setting
+
+ENOUGH_GRAPHS = 20
+
+
+def is_sure(result: EditResult, margin: float) -> bool:
+    return result.effect.low > margin or result.effect.high < -margin
+
+
+def is_quiet(result: EditResult, margin: float) -> bool:
+    return -margin < result.effect.low and result.effect.high < margin
+
+
+def _all_quiet(results: Sequence[EditResult], margin: float) -> bool:
+    """One kind of edit surely does nothing, and the others, which may reach fewer graphs, agree."""
+    real = any(r.context == Setting.AS_IS and r.effect.graphs >= ENOUGH_GRAPHS for r in results)
+    agree = all(is_quiet(r, margin) or abs(r.effect.value) < margin / 2 for r in results)
+    return real and agree and any(is_quiet(r, margin) for r in results)
+
+
+def clears_with_counts_kept(results: Sequence[EditResult], effect: Effect, margin: float) -> bool:
+    return any(r.keeps_counts and is_sure(r, margin) and r.effect.value * effect.value > 0 for r in results)
+
+
+def judge_condition(
+    results: Sequence[EditResult], margin: float, composite: bool, stale: Callable[[EditResult], list[str]]
+) -> tuple[Verdict, Effect | None, str]:
+    """``stale`` names the features that an edit leaves out of date."""
+    if not results:
+        return Verdict.NOT_TESTED, None, "No valid edit breaks it."
+    if sure := [result for result in results if is_sure(result, margin)]:
+        best = max(sure, key=lambda result: max(result.effect.low, -result.effect.high))
+        if composite and _all_quiet([result for result in results if result.keeps_counts], margin):
+            note = (
+                "The model responds to how often this occurs, but not to where: edits that keep the counts do nothing."
+            )
+            return Verdict.PARTLY_USED, best.effect, note
+        masked = all(result.context != Setting.AS_IS for result in sure)
+        note = f"It shows only {best.context}: the model has another reason as well." if masked else ""
+        return Verdict.USED if best.effect.value > 0 else Verdict.OPPOSED, best.effect, note
+    if _all_quiet(results, margin):
+        quiet = [result for result in results if is_quiet(result, margin)]
+        best = max(
+            quiet, key=lambda result: (not stale(result), result.context == Setting.AS_IS, abs(result.effect.value))
+        )
+        if not stale(best):
+            return Verdict.UNUSED, best.effect, ""
+        note = (
+            f"Breaking it does nothing, but {listed(stale(best))} seems derived from the edited part and may keep "
+            "the concept alive. Give a rebuild function that recomputes it."
+        )
+        return Verdict.INCONCLUSIVE, best.effect, note
+    widest = max(result.effect.graphs for result in results)
+    best = max(
+        results, key=lambda result: (result.effect.graphs >= min(ENOUGH_GRAPHS, widest), abs(result.effect.value))
+    )
+    note = f"The effect is too near the margin of {margin:g} to tell from {best.effect.graphs} graphs; more would help."
+    if abs(best.effect.value) < margin / 2 or abs(best.effect.value) > 3 * margin:
+        note = f"{best.effect.graphs} graphs are too few to be sure; more graphs that hold the concept would help."
+    return Verdict.INCONCLUSIVE, best.effect, note
+
+
+def judge_concept(
+    conditions: Sequence[ConditionResult], margin: float, on_edges: bool
+) -> tuple[Verdict, Effect | None, str]:
+    """A used concept has the effect of its weakest condition; any other that of its strongest."""
+    tested = [(c, c.effect) for c in conditions if c.effect is not None]
+    if not tested:
+        return Verdict.NOT_TESTED, None, "No valid edit breaks it."
+    weakest, *_ = by_size = sorted((effect for _, effect in tested), key=lambda effect: abs(effect.value))
+    verdicts = {condition.verdict for condition, _ in tested}
+    phrases = {
+        Verdict.USED: "uses",
+        Verdict.PARTLY_USED: "only counts",
+        Verdict.OPPOSED: "uses the wrong way round",
+        Verdict.UNUSED: "ignores",
+        Verdict.INCONCLUSIVE: "may or may not use",
+    }
+    literals = {verdict: [c.literal for c in conditions if c.verdict is verdict] for verdict in phrases}
+    summary = f"The model {'; it '.join(f'{phrases[v]} {listed(names)}' for v, names in literals.items() if names)}."
+    if verdicts in ({Verdict.USED}, {Verdict.OPPOSED}):
+        kept = any(result.keeps_counts for condition in conditions for result in condition.edits)
+        cleared = any(clears_with_counts_kept(c.edits, effect, margin) for c, effect in tested)
+        if len(conditions) > 1 and (kept or on_edges) and not cleared:
+            note = (
+                "Only edits that change the counts surely move the model, so it may only count. More graphs would help."
+            )
+            return Verdict.INCONCLUSIVE, weakest, note
+        return verdicts.pop(), weakest, ""
+    if verdicts == {Verdict.UNUSED}:
+        return Verdict.UNUSED, by_size[-1], ""
+    if Verdict.PARTLY_USED in verdicts or len(verdicts - {Verdict.INCONCLUSIVE}) > 1:
+        return Verdict.PARTLY_USED, by_size[-1], summary
+    advice = next(condition.note for condition in conditions if condition.verdict is Verdict.INCONCLUSIVE)
+    return Verdict.INCONCLUSIVE, by_size[-1], advice if len(verdicts) == 1 else f"{summary} {advice}"
+
+
+def outweighs(discovery: Effect, expected: Sequence[ConceptResult], margin: float) -> bool | None:
+    """Whether a discovery is surely stronger than every expected concept; None if it seems so but is not sure."""
+    effects = [concept.effect for concept in expected if concept.effect is not None]
+    if not effects or discovery.value <= max(effect.value for effect in effects) + margin:
+        return False
+    return discovery.low > max(effect.high for effect in effects) or None
+
+
+def decide(
+    concepts: Sequence[ConceptResult], model: ModelResult | None, doubtful: Sequence[str]
+) -> tuple[Outcome, list[str]]:
+    """The outcome of the check and its reasons. ``doubtful`` names discoveries that may outweigh the expectations."""
+    failures, doubts = [], []
+    named = [concept for concept in concepts if concept.role is not Role.DISCOVERED]
+    if model is not None and model.balanced_accuracy is not None and not model.beats_chance:
+        score = f"its balanced accuracy is {model.balanced_accuracy:.1%} on {model.graphs} graphs"
+        if model.beats_chance is None:
+            doubts.append(f"Too few graphs to tell whether the model beats chance: {score}.")
+        else:
+            failures.append(f"The model is no better than chance: {score}.")
+    if model is None:
+        reason = "Without a model nothing was confirmed: the rules describe the relevance, not what a model does."
+        return Outcome.UNDECIDED if named else Outcome.EXPLORED, [reason]
+    for concept in named:
+        wanted = Verdict.USED if concept.role is Role.EXPECTED else Verdict.UNUSED
+        undecided = (wanted, Verdict.INCONCLUSIVE, Verdict.NOT_TESTED)
+        refuted = any(condition.verdict not in undecided for condition in concept.conditions)
+        if concept.verdict is not wanted:
+            state = concept.verdict.replace("_", " ")
+            reason = f"The {concept.role} concept {concept.name} is {state}. {concept.note}".rstrip()
+            (failures if refuted else doubts).append(reason)
+    for concept in concepts:
+        if concept.outweighs and not concept.allowed:
+            failures.append(f"The discovery {concept.name} outweighs every expected concept: {concept.english}.")
+        elif concept.name in doubtful and not concept.allowed:
+            doubts.append(f"The discovery {concept.name} may outweigh every expected concept: {concept.english}.")
+    if not named:
+        found = len(concepts)
+        summary = f"interventions confirmed {found or 'no'} concept{'s' * (found > 1)} that the model uses"
+        return Outcome.EXPLORED, [*failures, *doubts, f"With no expectations there is nothing to pass; {summary}."]
+    if failures or doubts:
+        return Outcome.FAILED if failures else Outcome.UNDECIDED, failures + doubts
+    wishes = {Role.EXPECTED: "uses every expected concept", Role.FORBIDDEN: "uses no forbidden concept"}
+    met = [text for role, text in wishes.items() if any(concept.role is role for concept in named)]
+    return Outcome.PASSED, [f"The model {listed(met)}."]

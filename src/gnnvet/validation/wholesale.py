@@ -1,0 +1,65 @@
+"""Edits for concepts that are no rule: a whole attribute, and the size of the graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gnnvet.arrays import Array, cheapest
+from gnnvet.graphs.facts import Facts
+from gnnvet.ilp.matching import Matcher
+from gnnvet.validation.attempts import Proposal, Workshop
+from gnnvet.validation.board import Board, Guard
+from gnnvet.validation.edits import changes
+
+_SHRINK = 0.25
+
+
+def _resample(board: Board, workshop: Workshop, facts: Facts, name: str, wanted: Array) -> Facts:
+    """New values from the data for the wanted nodes or links, as far as the guards allow."""
+    ties = board.ties(name, board.guards)
+    sites = np.flatnonzero(wanted & ~ties.spread(board.read(name, board.guards)))
+    return ties.assign(facts, name, sites, board.rng.choice(workshop.donors.facts.values(name), len(sites)))
+
+
+@dataclass(frozen=True)
+class Resampler:
+    """Draws an attribute anew everywhere, while the guards stay whole. The control is the graph itself."""
+
+    workshop: Workshop
+    name: str
+    guards: Sequence[Guard]
+
+    def __call__(self, matcher: Matcher, rng: np.random.Generator) -> Proposal:
+        board, facts, name = Board(matcher, self.guards, rng), matcher.facts, self.name
+        edited = Matcher(_resample(board, self.workshop, facts, name, np.ones(len(facts.values(name)), dtype=bool)))
+        # In a large graph new values often make a guarded concept by chance: those places keep their old ones.
+        for _ in self.guards:
+            undo = np.zeros(len(facts.values(name)), dtype=bool)
+            for guard in self.guards:
+                parts = edited.parts(edited.matches(guard.rule))[name in facts.schema.edges]
+                undo |= parts & guard.firm & (matcher.matches(guard.rule).counts == 0)[facts.owner(name)]
+            if not undo.any():
+                break
+            edited = Matcher(facts.with_values(name, np.where(undo, facts.values(name), edited.facts.values(name))))
+        penalty = board.harm(edited, self.guards) + self.workshop.implausibility(facts, edited.facts)
+        return Proposal(edited.facts, facts, np.where(changes(facts, edited.facts) > 0, penalty, np.inf))
+
+
+@dataclass(frozen=True)
+class Shrinker:
+    """Removes a quarter of the nodes, from the fringe. The control keeps those nodes but draws their values anew."""
+
+    workshop: Workshop
+    guards: Sequence[Guard]
+
+    def __call__(self, matcher: Matcher, rng: np.random.Generator) -> Proposal:
+        board, facts = Board(matcher, self.guards, rng), matcher.facts
+        cost = board.cost(False) + 2 * facts.degrees / (1 + facts.degrees)
+        wanted = np.minimum(np.ceil(_SHRINK * facts.sizes).astype(np.int64), facts.sizes - 1)
+        nodes = cheapest(facts.node_graph, cost, wanted)
+        smaller, control = facts.without_nodes(nodes), facts
+        for name in facts.schema.node_names:
+            control = _resample(board, self.workshop, control, name, np.isin(np.arange(len(cost)), nodes))
+        control = control.where(np.isfinite(board.harm(Matcher(control), self.guards)), facts)
+        return Proposal(smaller, control, np.where(wanted > 0, board.harm(Matcher(smaller), self.guards), np.inf))
