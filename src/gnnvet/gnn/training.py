@@ -19,7 +19,7 @@ from gnnvet.graphs.graphset import GraphSet
 from gnnvet.progress import Track, silent
 
 PARTS = {"train": 0.7, "validation": 0.1, "test": 0.2}
-_BATCH, _STEPS, _RATE = 64, 1500, 0.005
+_BATCH, _STEPS, _RATE = 64, 1500, 0.003
 
 
 def train(
@@ -77,8 +77,8 @@ def train(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, total_steps=epochs * steps + 1, pct_start=0.15)
     best, weights = (-1.0, 0.0), model.state_dict()
     for epoch in track(range(epochs), f"Training {arch.upper()}"):
-        # Batch statistics are frozen for the second half: their noise blurs a sharp decision boundary.
-        model.train(epoch < epochs / 2)
+        # Batch statistics are frozen once the rate is low: their noise blurs a sharp decision boundary.
+        model.train(epoch < 0.75 * epochs)
         with torch.enable_grad():
             for batch in np.array_split(rng.permutation(training), steps):
                 optimiser.zero_grad()

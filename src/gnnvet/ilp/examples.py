@@ -1,12 +1,14 @@
 """The learner's examples: whole graphs or sub-graphs, with every literal's truth packed into bits."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gnnvet.arrays import Array, gather, offsets, owners
 from gnnvet.ilp.language import Language
 from gnnvet.ilp.matching import Matcher
+from gnnvet.logic.rules import Literal
 
 
 def pack(flags: Array) -> Array:
@@ -58,6 +60,11 @@ class Examples:
         unary = pack(np.stack([always, *map(matcher.mask, language.on_nodes)], axis=1))[members]
         ptr = offsets(np.bincount(slots, minlength=len(members)))
         return cls(language, len(member_ptr) - 1, example, unary, ptr, partners, masks)
+
+    def only(self, literals: Collection[Literal]) -> "Examples":
+        """The same examples, in which no other literal on a node holds."""
+        kept = pack(np.array([True, *(literal in literals for literal in self.language.on_nodes)]))
+        return replace(self, unary=self.unary & kept)
 
     @classmethod
     def whole(cls, matcher: Matcher, language: Language, graphs: Array) -> "Examples":

@@ -69,13 +69,14 @@ def learn(
     among: Array | None = None,
     groups: Array | None = None,
     chance: Array | None = None,
+    start: Pattern = (),
     lift: float = 1 / 3,
     strict: bool = True,
     max_rules: int = 6,
     max_literals: int = 7,
     beam: int = 8,
 ) -> Theory:
-    """Rules that cover the positive examples among the given ones.
+    """Rules that cover the positive examples among the given ones, grown from the pattern ``start``.
 
     ``groups`` marks examples that are not independent, and ``chance`` is the probability that each would be
     positive at random. A rule's precision must close the share ``lift`` of the gap between chance and 1.
@@ -93,7 +94,7 @@ def learn(
             stop = Stop.COVERED
             break
         goal = _Goal(pack(positive & left), pack(~positive & left), base + lift * (1 - base))
-        pattern, tried = _best(search, goal, max_literals, beam)
+        pattern, tried = _best(search, goal, start, max_literals, beam)
         bits = search.cover(pattern) if pattern else None
         cover = np.zeros(count, dtype=bool) if bits is None else unpack(bits, count)
         expected = np.full(count, positive[left].mean()) if chance is None else chance
@@ -112,11 +113,11 @@ def _evidence(cover: Array, surplus: Array, groups: Array) -> float:
     return float(sums.sum() / np.sqrt((sums**2).sum())) if sums.any() else 0.0
 
 
-def _best(search: Search, goal: _Goal, max_literals: int, width: int) -> tuple[Pattern, int]:
+def _best(search: Search, goal: _Goal, start: Pattern, max_literals: int, width: int) -> tuple[Pattern, int]:
     """The best precise pattern that the beam meets, and how many it scored."""
     best: Pattern = ()
     best_score, tried = 0.0, 0
-    beam: list[Pattern] = [()]
+    beam: list[Pattern] = [start]
     seen: set[object] = set()
     while beam:
         children = []

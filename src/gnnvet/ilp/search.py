@@ -87,6 +87,11 @@ class Search:
         orders = permutations(range(variables(pattern)))
         return min(tuple(sorted(renamed(step, names) for step in pattern if step.bit)) for names in orders)
 
+    def pattern(self, literal: Literal) -> Pattern:
+        """The pattern of one literal on A, or on A and B; empty if the language lacks it."""
+        options = self.examples.language.on_nodes if literal.unary else self.examples.language.on_pairs
+        return (Step(0, -1 if literal.unary else 1, options.index(literal) + 1),) if literal in options else ()
+
     def rule(self, pattern: Pattern) -> Rule:
         language = self.examples.language
         literals: list[Literal] = []

@@ -31,6 +31,21 @@ def equivalent(one: Rule, other: Rule) -> bool:
     return subsumes(one, other) and subsumes(other, one)
 
 
+def simplified(rule: Rule) -> Rule:
+    """The same concept in plain terms: "the same colour as a red one" is red, and what follows from the rest goes."""
+    literals = list(rule.literals)
+    for same in [literal for literal in literals if literal.kind is Kind.SAME] * len(rule):
+        for known, other in (same.variables, same.variables[::-1]):
+            values = (
+                lit for lit in literals if (lit.kind, lit.name, lit.variables) == (Kind.VALUE, same.name, (known,))
+            )
+            literals = list(dict.fromkeys([*literals, *(value.on(other) for value in values)]))
+    for literal in list(literals):
+        rest = [other for other in literals if other != literal]
+        literals = rest if _follows(literal, Rule(tuple(rest))) else literals
+    return Rule(tuple(literals))
+
+
 def _follows(wanted: Literal, rule: Rule) -> bool:
     if any(_implies(given, wanted) or _implies(given.reversed(), wanted) for given in rule.literals):
         return True

@@ -19,7 +19,7 @@ from gnnvet.validation.edits import Edit
 
 _ROUNDS, _RING_ROUNDS = 3, 12
 """An edit can make a new match, which the next round breaks. Rings are opened one at a time."""
-_NO_CONTROL = 30
+_NO_CONTROL, _OTHER_PARTNER = 30, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Breaker:
     edit: Edit
     guards: Sequence[Guard]
     gentle: bool = False
-    """Refuse edits that touch more than half of a graph."""
+    """Refuse edits that need more than four sites and more than a tenth of the graph."""
 
     @property
     def _own(self) -> Guard:
@@ -63,7 +63,11 @@ class Breaker:
         everywhere = _Sites(
             *(np.concatenate(parts) for parts in zip(*((s.places, s.detail) for s in done), strict=True))
         )
-        control = Matcher(self._apply(board, matcher, self._control_sites(board, everywhere), guards))
+        # A swap or a rewiring also disturbs partners. The control disturbs the same ones, so that this cancels.
+        partners = edits.changed(facts, broken.facts)[self._on_links][: len(board.cost(self._on_links))]
+        control_sites = self._control_sites(board, everywhere, partners)
+        partners[everywhere.places] = False
+        control = Matcher(self._apply(board, matcher, control_sites, guards, partners))
 
         amount, control_harm = edits.changes(facts, broken.facts), board.harm(control, guards)
         usable = np.isfinite(control_harm)
@@ -75,7 +79,9 @@ class Breaker:
         penalty += ENTANGLED * ~self._rest_holds(matcher, broken)
         penalty[broken.matches(self.rule).counts > 0] = np.inf
         if self.gentle:
-            penalty[amount > np.maximum(facts.sizes / 2, 2) * (2 if self.edit.keeps_counts else 1)] = np.inf
+            penalty[amount > np.maximum(facts.sizes / 10, 4) * (2 if self.edit in (Edit.SWAP, Edit.REWIRE) else 1)] = (
+                np.inf
+            )
         return Proposal(broken.facts, control.facts.where(usable, facts), penalty)
 
     def _rest_holds(self, before: Matcher, after: Matcher) -> Array:
@@ -110,7 +116,7 @@ class Breaker:
             return _Sites(np.repeat(places, wanted), np.repeat(places, wanted))
         return _Sites(*edits.incident(current, places, wanted, cost))
 
-    def _control_sites(self, board: Board, broken: _Sites) -> _Sites:
+    def _control_sites(self, board: Board, broken: _Sites, touched: Array) -> _Sites:
         """For a relation the same nodes, whose partners will follow. Else as many places outside the concept."""
         facts, literal = board.facts, self.literal
         owner = facts.link_graph if self._on_links else facts.node_graph
@@ -120,7 +126,7 @@ class Breaker:
             labels = board.ties(literal.attributes[0], board.guards).labels
             first = np.sort(np.unique(labels[places], return_index=True)[1])
             return _Sites(places[first], detail[first])
-        cost = board.cost(self._on_links)
+        cost = np.where(touched, np.inf, board.cost(self._on_links))
         if self.edit.structural:
             matches = board.matcher.matches(self.rule)
             nodes, links = board.matcher.parts(matches)
@@ -131,20 +137,24 @@ class Breaker:
         else:
             name = literal.attributes[0]
             cost[board.ties(name, board.guards).spread(board.read(name, [self._own]))] = np.inf
-            # Editing a node like the broken one leaves both graphs with the same counts.
+        if literal.on_edge or not self.edit.structural:
+            # Editing an element like the broken one leaves both graphs with the same counts.
             cost += 1.5 * ~board.matcher.mask(literal)
         chosen = cheapest(owner, cost, np.bincount(owner[places], minlength=len(facts)))
         if self.edit is Edit.REATTACH:
             return _Sites(chosen, facts.ends[chosen, board.rng.integers(2, size=len(chosen))])
         return _Sites(chosen, detail[edits.matched(owner[chosen], owner[places])[1]])
 
-    def _apply(self, board: Board, current: Matcher, sites: _Sites, guards: Sequence[Guard]) -> Facts:
+    def _apply(
+        self, board: Board, current: Matcher, sites: _Sites, guards: Sequence[Guard], partners: Array | None = None
+    ) -> Facts:
         facts, places, rng = current.facts, sites.places, board.rng
+        other = 0 if partners is None else _OTHER_PARTNER * ~partners
         match self.edit:
             case Edit.DELETE:
                 return facts.without_links(places)
             case Edit.REWIRE:
-                return edits.rewire(current, places, board.cost(True), rng)
+                return edits.rewire(current, places, board.cost(True) + other, rng)
             case Edit.REATTACH:
                 return edits.reattach(current, places, sites.detail, board.cost(False), rng)
             case Edit.JOIN:
@@ -152,7 +162,7 @@ class Breaker:
             case Edit.SWAP:
                 name = self.literal.attributes[0]
                 return edits.swap(
-                    facts, name, places, self._swap_cost(board, current, places), board.ties(name, guards)
+                    facts, name, places, self._swap_cost(board, current, places) + other, board.ties(name, guards)
                 )
         for name in self.literal.attributes:
             offered = self.workshop.donors.facts.values(name)[sites.detail]

@@ -1,49 +1,134 @@
-"""Rules that a model might go by, from its predictions and from single attributes."""
+"""Rules that a model might go by: single conditions, and rules learned from its predictions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations, product
 
 import numpy as np
 
-from gnnvet.arrays import Array
+from gnnvet.arrays import Array, cheapest
+from gnnvet.graphs.facts import Facts
 from gnnvet.ilp.examples import Examples
 from gnnvet.ilp.language import Language, extremes, roundest
 from gnnvet.ilp.learner import learn
+from gnnvet.ilp.matching import Matcher
 from gnnvet.ilp.search import Search
 from gnnvet.logic.rules import Kind, Literal, Rule
+from gnnvet.logic.subsumption import simplified, subsumes
+from gnnvet.validation.board import elements
+from gnnvet.validation.edits import rewire
 from gnnvet.validation.lab import Lab
 
-_NODES, _PAIRS = 50_000, 150_000
+_NODES, _PAIRS = 30_000, 90_000
 _LIFTS = (0.25, 0.75)
 """Broad rules find a concept that only adds evidence, and precise ones tell two reasons apart."""
+_MUTATION = 0.15
+_NEARLY_ALL, _COMMON, _LITERALS = 0.85, 0.6, 10
 
 
-def prediction_rules(lab: Lab, language: Language, graphs: Array) -> Iterator[Rule]:
-    """Rules for each class that the model predicts."""
-    graphs, data = lab.rng("predictions").permutation(graphs), lab.dataset.graphs
-    pairs = data.sizes**2 if language.all_pairs else np.diff(data.edge_ptr)
-    fitting = (np.cumsum(data.sizes[graphs]) <= _NODES) & (np.cumsum(pairs[graphs]) <= _PAIRS)
-    graphs = np.sort(graphs[: max(fitting.sum(), 20)])
-    search = Search(Examples.whole(lab.matcher, language, graphs), max_variables=3 if language.all_pairs else 4)
-    predicted = lab.model.probabilities[graphs].argmax(axis=1)
-    for target in np.unique(predicted):
-        for lift in _LIFTS:
-            yield from learn(search, predicted == target, lift=lift, max_rules=4, strict=False).rules
+class Candidates:
+    """The examples are graphs of the discovery part and mutated copies, labelled by the model. In the copies,
+    things that always occur together in the data come apart."""
 
+    def __init__(self, lab: Lab, language: Language, graphs: Array) -> None:
+        self.lab, self.language, self.graphs = lab, language, graphs
+        rng, data = lab.rng("candidates"), lab.dataset.graphs
+        sample = rng.permutation(graphs)
+        pairs = data.sizes**2 if language.all_pairs else np.diff(data.edge_ptr)
+        fitting = (np.cumsum(data.sizes[sample]) <= _NODES) & (np.cumsum(pairs[sample]) <= _PAIRS)
+        sample = np.sort(sample[: max(fitting.sum(), 20)])
+        originals = lab.codec.facts.take(sample)
+        mutants = _mutated(lab, originals, rng)
+        probabilities, rebuilt = lab.show(mutants)
+        matcher = Matcher(Facts.concatenate([originals, mutants if rebuilt is None else rebuilt.facts]))
+        self._predicted = np.concatenate([lab.model.probabilities[sample], probabilities]).argmax(axis=1)
+        examples = Examples.whole(matcher, language, np.arange(2 * len(sample)))
+        self._search = Search(examples, max_variables=3 if language.all_pairs else 4)
+        named = [lit for lit in language.on_nodes if lit.name in matcher.facts.schema.nodes]
+        self._plain = Search(examples.only(named), max_variables=3)
 
-def single_conditions(lab: Lab, language: Language, graphs: Array) -> Iterator[Rule]:
-    """Each value of each category, each ring, and for each number the thresholds that best follow the predictions."""
-    literals, facts = (*language.on_nodes, *language.on_pairs), lab.codec.facts
-    yield from (Rule((literal,)) for literal in literals if literal.kind in (Kind.VALUE, Kind.RING))
-    centred = lab.model.probabilities[graphs] - lab.model.probabilities[graphs].mean(axis=0)
-    for name, variables in dict.fromkeys((lit.name, lit.variables) for lit in literals if lit.kind is Kind.COMPARE):
-        for op, values in zip(("<", ">="), extremes(facts.values(name), facts.owner(name), len(facts)), strict=True):
-            order = np.argsort(values[graphs], kind="stable")
-            ordered, below = values[graphs][order], np.arange(1, len(order))
+    def singles(self) -> Iterator[Rule]:
+        """Each value of each category, each ring, and for each number the thresholds that fit the predictions."""
+        literals = (*self.language.on_nodes, *self.language.on_pairs)
+        yield from (Rule((literal,)) for literal in literals if literal.kind in (Kind.VALUE, Kind.RING))
+        numbers = {(lit.name, lit.op): lit for lit in literals if lit.kind is Kind.COMPARE}
+        yield from (self._tuned(Rule((literal,))) for literal in numbers.values())
+
+    def learned(self) -> Iterator[Rule]:
+        """Rules for each class that the model predicts."""
+        for target, lift in product(np.unique(self._predicted), _LIFTS):
+            yield from learn(self._search, self._predicted == target, lift=lift, max_rules=4, strict=False).rules
+
+    def around(self, literal: Literal, target: int) -> Iterator[Rule]:
+        """The best short rules for a class that have this condition, and no degree or ring as a stand-in."""
+        positive, start = self._predicted == target, self._plain.pattern(literal)
+        for lift, literals in ((0.1, 5), (0.6, 3)) if start else ():
+            options = {"lift": lift, "max_literals": literals, "max_rules": 1, "beam": 4}
+            yield from learn(self._plain, positive, start=start, strict=False, **options).rules  # type: ignore[arg-type]
+
+    def sharpened(self, rule: Rule) -> Rule:
+        return simplified(self._completed(self._tuned(rule))).tidy()
+
+    def _tuned(self, rule: Rule) -> Rule:
+        """With each threshold where it best splits the model's predictions; the learner knows only a few."""
+        matcher, facts = self.lab.matcher, self.lab.codec.facts
+        probabilities = self.lab.model.probabilities[self.graphs]
+        centred, literals = probabilities - probabilities.mean(axis=0), list(rule.literals)
+        for i, literal in enumerate(rule.literals):
+            if literal.kind is not Kind.COMPARE:
+                continue
+            loose = replace(literal, op="<", value=np.inf)
+            matches = matcher.matches(
+                Rule((*literals[:i], loose, *literals[i + 1 :])), limit=int(facts.sizes.max()) + 64
+            )
+            values = facts.values(literal.name)[elements(matcher, matches, loose)[:, 0]]
+            values = extremes(values, matches.graph, len(facts))[literal.op == ">="][self.graphs]
+            order = np.argsort(values, kind="stable")
+            ordered, below = values[order], np.arange(1, len(order))
             gap = np.abs(centred[order].cumsum(axis=0)[:-1]).max(axis=1) / np.sqrt(below * below[::-1])
             gap *= (ordered[:-1] < ordered[1:]) & np.isfinite(ordered[:-1]) & np.isfinite(ordered[1:])
             if gap.any():
-                threshold = roundest(*ordered[gap.argmax() : gap.argmax() + 2])
-                yield Rule((Literal(Kind.COMPARE, name, variables, threshold, op),))
+                literals[i] = replace(literal, value=roundest(*ordered[gap.argmax() : gap.argmax() + 2]))
+        return Rule(tuple(dict.fromkeys(literals)))
+
+    def _completed(self, rule: Rule) -> Rule:
+        """With the further conditions that nearly all its matches meet.
+
+        The data cannot tell which of these the model goes by, so the learner leaves them out. Interventions can.
+        """
+        matcher, language = self.lab.matcher, self.language
+        matches = matcher.matches(rule, limit=64)
+        rows = matches.rows[np.isin(matches.graph, self.graphs)]
+        if len(rule.variables) == 1 or not len(rows):
+            return rule
+        literals = list(rule.literals)
+        options = [
+            *product(combinations(rule.variables, 1), language.on_nodes),
+            *product(combinations(rule.variables, 2), language.on_pairs),
+        ]
+        for variables, option in options:
+            literal = option.on(*variables)
+            if literal.kind in (Kind.COMPARE, Kind.RING, Kind.DIRECTION, Kind.NEAR) or len(literals) >= _LITERALS:
+                continue
+            common = literal.kind is Kind.VALUE and matcher.mask(literal).mean() > _COMMON
+            share = matcher.holds(literal, rows[:, [rule.variables.index(v) for v in variables]]).mean()
+            if share >= _NEARLY_ALL and not common and not subsumes(Rule((*literals, literal)), Rule(tuple(literals))):
+                plain = Literal(Kind.EDGE, "edge", variables)
+                replaced = (plain, plain.reversed()) if literal.on_edge else ()
+                literals = [*(other for other in literals if other not in replaced), literal]
+        return Rule(tuple(literals))
+
+
+def _mutated(lab: Lab, facts: Facts, rng: np.random.Generator) -> Facts:
+    """In each graph, some values of one attribute are drawn anew, or two links trade ends."""
+    names = [*facts.schema.node_names, *facts.schema.edge_names]
+    choice = rng.integers(len(names) + 1, size=len(facts))
+    for i, name in enumerate(names):
+        values = facts.values(name)
+        drawn = (choice[facts.owner(name)] == i) & (rng.random(len(values)) < _MUTATION)
+        facts = facts.with_values(name, np.where(drawn, rng.choice(lab.codec.facts.values(name), len(values)), values))
+    cost = np.where(facts.visible, rng.random(len(facts.ends)), np.inf)
+    return rewire(Matcher(facts), cheapest(facts.link_graph, cost, 1 * (choice == len(names))), cost, rng)
 
 
 def follows_size(lab: Lab, graphs: Array) -> int | None:

@@ -18,7 +18,7 @@ from gnnvet.logic.rules import Kind, Rule, value_text
 from gnnvet.logic.subsumption import equivalent, subsumes
 from gnnvet.progress import Track
 from gnnvet.validation.board import Guard
-from gnnvet.validation.candidates import follows_size
+from gnnvet.validation.candidates import Candidates, follows_size
 from gnnvet.validation.concepts import Claim
 from gnnvet.validation.examination import Examination, Finding
 from gnnvet.validation.lab import Lab
@@ -30,13 +30,26 @@ MAX_RULES, MAX_ATTRIBUTES = 6, 3
 _ATTEMPTS = 12
 _TESTS = _ATTEMPTS * 16
 """What the intervals allow for: every attempt, with a generous number of conditions and edits."""
-_PRUNINGS = 3
+_PRUNINGS, _SEEDS = 3, 6
+_NEARLY_ALL = 0.93
 
 
 @dataclass(frozen=True, eq=False)
 class Discovered:
     claim: Claim
     finding: Finding
+    implied: bool = False
+    """Part of a concept that the user named: edits spare it, but it is no news."""
+
+
+def _along_edges(rule: Rule) -> bool:
+    joined = {frozenset(literal.variables) for literal in rule.literals if literal.on_edge}
+    return all(frozenset(literal.variables) in joined for literal in rule.literals if literal.relation)
+
+
+def _extends(rule: Rule, other: Rule) -> bool:
+    mine, theirs = (sorted(literal.predicate for literal in r.literals) for r in (rule, other))
+    return mine != theirs and subsumes(other, rule)
 
 
 @dataclass(eq=False)
@@ -47,10 +60,11 @@ class Discovery:
     guards: Sequence[Guard]
     choosing: Array
     confirming: Array
+    all_pairs: bool
     found: list[Discovered] = field(default_factory=list)
     _seen: list[Rule] = field(default_factory=list)
 
-    def run(self, candidates: Sequence[Rule], track: Track) -> list[Discovered]:
+    def run(self, candidates: Candidates, proposed: Sequence[Rule], track: Track) -> list[Discovered]:
         queue: list[tuple[float, int, int, Screening]] = []
         serial = count()
 
@@ -58,8 +72,13 @@ class Discovery:
             for screening in screenings:
                 heapq.heappush(queue, (-self._promise(screening), next(serial), len(self.found), screening))
 
-        for rule in track(sorted(candidates, key=len), "Screening candidates"):
+        for rule in track([*candidates.singles()], "Screening single conditions"):
             enqueue(self._pruned_if_new(rule, Setting.AS_IS, _PRUNINGS))
+        rules = [*candidates.learned(), *proposed]
+        for *_rank, single in heapq.nsmallest(_SEEDS, queue):
+            rules += candidates.around(single.rule.literals[0], single.target)
+        for rule in track(sorted(rules, key=len), "Screening rules"):
+            enqueue(self._pruned_if_new(candidates.sharpened(rule), Setting.AS_IS, _PRUNINGS))
         for _ in track(range(_ATTEMPTS), "Confirming discoveries"):
             while queue and len(self.found) < MAX_RULES:
                 *_rank, guarded, screening = heapq.heappop(queue)
@@ -72,18 +91,24 @@ class Discovery:
         self._wholesale(track)
         return sorted(self.found, key=lambda found: -found.finding.effect.value if found.finding.effect else 0)
 
+    @property
+    def _known(self) -> list[Guard]:
+        return [*self.guards, *(Guard(f.claim.name, f.claim.rule) for f in self.found if f.claim.rule is not None)]
+
     def _guards(self, rule: Rule | None) -> list[Guard]:
-        """A guard that the rule contains cannot be spared."""
-        guards = [*self.guards, *(Guard(f.claim.name, f.claim.rule) for f in self.found if f.claim.rule is not None)]
-        return [g.soft() if rule and subsumes(g.rule, rule) else g for g in guards if g.rule != rule]
+        """A guard that the rule contains, with more to say than a tighter threshold, cannot be spared."""
+        return [g.soft() if rule and _extends(rule, g.rule) else g for g in self._known if g.rule != rule]
 
     def _promise(self, screening: Screening) -> float:
-        """The effect, with a slight preference for what is common."""
-        return screening.weakest * float(self.lab.matcher.present(screening.rule)[self.choosing].mean()) ** 0.2
+        """The effect, with a slight preference for what is common or precise, and against degrees and rings."""
+        rule, schema = screening.rule, self.lab.codec.schema
+        stand_ins = sum(lit.unary and lit.name not in schema.nodes for lit in rule.literals) * (len(rule) > 1)
+        share = float(self.lab.matcher.present(rule)[self.choosing].mean())
+        return (screening.weakest + screening.strongest) * share**0.2 * 0.7**stand_ins * 1.03 ** len(screening.effects)
 
     def _pruned_if_new(self, rule: Rule, setting: Setting, prunings: int) -> list[Screening]:
-        implied = any(claim.rule is not None and subsumes(rule, claim.rule) for claim in self.named)
-        if implied or any(len(seen) == len(rule) and equivalent(seen, rule) for seen in self._seen):
+        known = [*self._seen, *(claim.rule for claim in self.named if claim.rule is not None)]
+        if any(len(other) == len(rule) and equivalent(other, rule) for other in known):
             return []
         self._seen.append(rule)
         try:
@@ -94,16 +119,24 @@ class Discovery:
     def _pruned(self, rule: Rule, setting: Setting, prunings: int) -> list[Screening]:
         lab = self.lab
         holds = lab.matcher.present(rule)[self.choosing]
-        if holds.sum() < LEAST_GRAPHS:
+        everywhere = holds.mean() > _NEARLY_ALL and ((~holds).sum() < LEAST_GRAPHS or not self._predictive(holds))
+        if holds.sum() < LEAST_GRAPHS or everywhere or self._adds_nothing(rule, holds):
             return []
         screening = screen(lab, rule, self.choosing, self._guards(rule), setting)
-        if screening.strongest < 2 * lab.margin and setting is Setting.AS_IS and self._predictive(holds):
+        if screening.weakest < 0.5 and setting is Setting.AS_IS and self._predictive(holds):
             inserted = screen(lab, rule, self.choosing, self._guards(rule), Setting.INSERTED)
-            screening = max(screening, inserted, key=lambda option: option.strongest)
+            screening = max(screening, inserted, key=lambda option: option.weakest + option.strongest)
         reduced = screening.reduced(lab.margin)
         if reduced == [rule]:
             return [screening]
+        # Without the edge between them, a relation would range over all nodes of a large graph.
+        reduced = [part for part in reduced if self.all_pairs or _along_edges(part)]
         return [s for part in reduced if prunings for s in self._pruned_if_new(part, screening.setting, prunings - 1)]
+
+    def _adds_nothing(self, rule: Rule, holds: Array) -> bool:
+        """Whether a rule only restates a wider one, with conditions that nearly always come with it."""
+        wider = (guard.rule for guard in self._known if guard.firm and subsumes(guard.rule, rule))
+        return any(holds.sum() > _NEARLY_ALL * self.lab.matcher.present(other)[self.choosing].sum() for other in wider)
 
     def _predictive(self, holds: Array) -> bool:
         """Whether a rule all but decides the prediction. If breaking it does nothing, another reason may hide it."""
@@ -118,7 +151,8 @@ class Discovery:
             self.lab, claim, Role.DISCOVERED, self._guards(rule), self.confirming, _TESTS, settings
         ).run()
         if finding.verdict is Verdict.USED:
-            self.found.append(Discovered(claim, finding))
+            implied = any(other.rule is not None and subsumes(rule, other.rule) for other in self.named)
+            self.found.append(Discovered(claim, finding, implied))
         elif retry and any(condition.verdict is Verdict.USED for condition in finding.conditions):
             pairs = zip(rule.literals, finding.conditions, strict=True)
             kept = tuple(lit for lit, condition in pairs if condition.verdict in (Verdict.USED, Verdict.NOT_TESTED))
@@ -132,13 +166,14 @@ class Discovery:
         later = [other.claim.rule for other in self.found[self.found.index(found) + 1 :]]
         if rule is None or not any(other is not None and subsumes(rule, other) for other in later):
             return False
-        return screen(self.lab, rule, self.choosing, self._guards(rule)).strongest < self.lab.margin
+        screening = screen(self.lab, rule, self.choosing, self._guards(rule))
+        return bool(screening.effects) and screening.strongest < self.lab.margin
 
     def _wholesale(self, track: Track) -> None:
-        """Attributes whose values no rule that matters speaks of, and the size of the graph."""
+        """Numbers, categories whose values no rule that matters speaks of, and the size of the graph."""
         lab, guards = self.lab, [replace(guard, whole=guard.firm) for guard in self._guards(None)]
         spoken = {claim.attribute for claim in self.named}
-        spoken |= {lit.name for g in guards for lit in g.rule.literals if g.firm and not lit.relation}
+        spoken |= {lit.name for g in guards for lit in g.rule.literals if g.firm and lit.kind is Kind.VALUE}
         schema = lab.codec.schema
         names = [name for name in (*schema.node_names, *schema.edge_names) if name not in spoken]
         claims = [Claim(self._unique(name), attribute=name) for name in names]

@@ -177,12 +177,16 @@ def incident(matcher: Matcher, nodes: Array, wanted: Array, cost: Array) -> tupl
     return matcher.links[places[chosen]], nodes[owners(ptr)[chosen]]
 
 
-def changes(before: Facts, after: Facts) -> Array:
-    """How many nodes and links of each graph differ. The nodes must be the same."""
+def changed(before: Facts, after: Facts) -> tuple[Array, Array]:
+    """Which nodes and which links differ. The nodes must be the same ones."""
     old = len(before.ends)
-    nodes = (before.node_values != after.node_values).any(axis=1)
     links = np.ones(len(after.ends), dtype=bool)
-    links[:old] = (before.ends != after.ends[:old]).any(axis=1) | (before.link_values != after.link_values[:old]).any(
-        axis=1
-    )
+    links[:old] = (before.ends != after.ends[:old]).any(axis=1)
+    links[:old] |= (before.link_values != after.link_values[:old]).any(axis=1)
+    return (before.node_values != after.node_values).any(axis=1), links
+
+
+def changes(before: Facts, after: Facts) -> Array:
+    """How many nodes and links of each graph differ."""
+    nodes, links = changed(before, after)
     return np.bincount(np.concatenate([after.node_graph[nodes], after.link_graph[links]]), minlength=len(before))

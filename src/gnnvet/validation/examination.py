@@ -23,6 +23,7 @@ from gnnvet.validation.wholesale import Resampler, Shrinker
 
 TRIALS_PER_CONDITION = 4 * len(Setting)
 """The most that one condition can get, which the intervals allow for."""
+_WIDTH = 0.12
 
 
 class Finding(NamedTuple):
@@ -151,7 +152,11 @@ class Examination:
                 if result
                 and not (trial.exhausted or verdicts.is_sure(result, margin) or verdicts.is_quiet(result, margin))
             ]
-            if not undecided or self._settled(found, composite):
+            if self._settled(found, composite):
+                # The verdict is sure, but concepts are also weighed against each other by their strongest edit.
+                trial, best = max(((t, r.effect) for t, r in results.items() if r), key=lambda pair: abs(pair[1].value))
+                undecided = [] if trial.exhausted or best.high - best.low < _WIDTH else [trial]
+            if not undecided:
                 return found
             for trial in undecided:
                 trial.extend()

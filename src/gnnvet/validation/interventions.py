@@ -11,7 +11,7 @@ from gnnvet.logic.rules import Rule
 from gnnvet.logic.subsumption import subsumes
 from gnnvet.progress import Track
 from gnnvet.validation.board import Guard
-from gnnvet.validation.candidates import prediction_rules, single_conditions
+from gnnvet.validation.candidates import Candidates
 from gnnvet.validation.concepts import Claim
 from gnnvet.validation.discovery import Discovery
 from gnnvet.validation.examination import TRIALS_PER_CONDITION, Examination, Finding
@@ -39,10 +39,10 @@ def intervene(
     """``proposed`` are the explainers' rules, and ``test`` marks the graphs on which nothing is chosen."""
     choosing, everything = np.flatnonzero(~test), np.arange(len(test))
     guards = [_guard(lab, claim.name, claim.rule, choosing) for claim, _ in named if claim.rule is not None]
-    sources = (single_conditions, prediction_rules)
-    learned = [rule for source in track(sources, "Learning candidates") for rule in source(lab, language, choosing)]
-    discovery = Discovery(lab, [claim for claim, _ in named], guards, choosing, np.flatnonzero(test))
-    discovered = discovery.run([*learned, *proposed], track)
+    discovery = Discovery(
+        lab, [claim for claim, _ in named], guards, choosing, np.flatnonzero(test), language.all_pairs
+    )
+    discovered = discovery.run(Candidates(lab, language, choosing), proposed, track)
     guards += [Guard(found.claim.name, found.claim.rule) for found in discovered if found.claim.rule is not None]
 
     expected = {claim.name for claim, role in named if role is Role.EXPECTED}
@@ -57,7 +57,7 @@ def intervene(
         else:
             spared = [_for_rule(guard, claim.rule, role, guard.name in expected) for guard in others]
         judged.append(Judged(claim, role, Examination(lab, claim, role, spared, everything, tests).run()))
-    return judged + [Judged(found.claim, Role.DISCOVERED, found.finding) for found in discovered]
+    return judged + [Judged(found.claim, Role.DISCOVERED, found.finding) for found in discovered if not found.implied]
 
 
 def _guard(lab: Lab, name: str, rule: Rule, graphs: Array) -> Guard:

@@ -65,7 +65,7 @@ class Lab:
         units = np.unique(self.groups[graphs], return_inverse=True)[1]
         order, ptr = group(units, int(units.max()) + 1)
         count = len(ptr) - 1
-        if count > min(_FEW, sum(sizes)):
+        if count > min(_FEW, sum(sizes) // 2):
             drawn = graphs[order[rng.permutation(ptr[:-1])]]
             return [part for part in np.split(drawn, np.cumsum(sizes))[:-1] if len(part)]
         each = np.minimum(max(min(_DRAWS, sum(sizes)) // count, 1), _REPEATS * np.diff(ptr))

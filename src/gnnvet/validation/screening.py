@@ -6,18 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from gnnvet.arrays import Array
-from gnnvet.logic.rules import Kind, Literal, Rule
+from gnnvet.logic.rules import Literal, Rule
 from gnnvet.validation.attempts import QUICK
 from gnnvet.validation.board import Guard
 from gnnvet.validation.breaking import Breaker
-from gnnvet.validation.edits import Edit, edits_for
+from gnnvet.validation.edits import edits_for
 from gnnvet.validation.lab import Lab
 from gnnvet.validation.trials import Context, Setting, Trial, must_entangle
 
-GRAPHS = 48
+PORTIONS = (48, 144)
 LEAST_GRAPHS = 8
-_WEAK = 0.15
+_WEAK = 0.1
 """A condition with less than this share of the strongest one's effect is not part of the concept."""
+_REACH = 0.25
+"""An edit that is valid in a smaller share of the graphs says too little about the concept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,28 +27,24 @@ class Screening:
     rule: Rule
     setting: Setting
     target: int
-    effects: dict[Literal, dict[Edit, float]]
+    effects: dict[Literal, float]
     """For the conditions that could be tested."""
 
     @property
     def strongest(self) -> float:
-        return max((max(by_edit.values()) for by_edit in self.effects.values()), default=0.0)
+        return max(self.effects.values(), default=0.0)
 
     @property
     def weakest(self) -> float:
-        return min((max(by_edit.values()) for by_edit in self.effects.values()), default=0.0)
+        return min(self.effects.values(), default=0.0)
 
     def reduced(self, margin: float) -> list[Rule]:
         """What is left without the conditions that do nothing: a rule for each connected part."""
-        least, kept = max(margin, _WEAK * self.strongest), []
-        for literal in self.rule.literals:
-            by_edit = self.effects.get(literal)
-            if by_edit is None or max(by_edit.values()) >= least:
-                any_edge = literal.on_edge and by_edit is not None and by_edit.get(Edit.SWAP, least) < least / 2
-                kept.append(Literal(Kind.EDGE, "edge", literal.variables) if any_edge else literal)
-        if kept == list(self.rule.literals) and self.effects:
-            return [self.rule]
-        return parts(Rule(tuple(dict.fromkeys(kept)))) if self.strongest >= least else []
+        least = max(margin, _WEAK * self.strongest)
+        kept = Rule(tuple(literal for literal in self.rule.literals if self.effects.get(literal, least) >= least))
+        if self.strongest < 1.5 * margin:
+            return []
+        return [self.rule] if kept == self.rule else parts(kept)
 
 
 def parts(rule: Rule) -> list[Rule]:
@@ -60,32 +58,39 @@ def parts(rule: Rule) -> list[Rule]:
 def screen(
     lab: Lab, rule: Rule, graphs: Array, guards: Sequence[Guard], setting: Setting = Setting.AS_IS, gentle: bool = True
 ) -> Screening:
-    context = Context(lab, setting, rule, graphs, guards, (GRAPHS,))
-    classes = range(lab.model.probabilities.shape[1])
+    """Edits that keep the counts come first. Other edits, and more graphs, settle the conditions in doubt."""
+    context = Context(lab, setting, rule, graphs, guards, PORTIONS)
+    if not context.portions:
+        return Screening(rule, setting, 0, {})
+    enough = max(LEAST_GRAPHS, _REACH * len(set(context.portions[0])))
 
-    def run(literal: Literal, edits: list[Edit]) -> dict[Edit, Array]:
-        trials = [
-            Trial(context, edit, Breaker(lab.workshop, rule, literal, edit, guards, gentle), context.rng, QUICK)
-            for edit in edits
-            if context.portions
-        ]
-        for trial in trials:
+    def begin(literal: Literal, keeping: bool) -> list[Trial]:
+        edits = (edit for edit in edits_for(literal, rule, lab.codec.schema) if edit.keeps_counts == keeping)
+        breakers = (Breaker(lab.workshop, rule, literal, edit, guards, gentle) for edit in edits)
+        started = [Trial(context, breaker.edit, breaker, context.rng, QUICK) for breaker in breakers]
+        for trial in started:
             trial.extend()
-        entangled = must_entangle(trials)
-        usable = (trial for trial in trials if trial.graphs(entangled) >= LEAST_GRAPHS)
-        return {trial.edit: np.array([trial.estimate(c, entangled) for c in classes]) for trial in usable}
+        entangled = must_entangle(started)
+        return [trial for trial in started if trial.graphs(entangled) >= enough]
 
-    effects = {}
-    for literal in rule.literals:
-        edits = edits_for(literal, rule, lab.codec.schema)
-        found = run(literal, [e for e in edits if e.keeps_counts]) or run(
-            literal, [e for e in edits if not e.keeps_counts]
-        )
-        if found:
-            effects[literal] = found
-    totals = np.zeros(len(classes)) + sum(
-        np.max(list(by_edit.values()), axis=0).clip(0) for by_edit in effects.values()
-    )
+    def estimate(group: list[Trial]) -> Array:
+        """For each class the largest effect of any edit, and in a second row the most that it could well be."""
+        values, errors = np.stack([trial.estimate(must_entangle(group)) for trial in group], axis=1)
+        return np.stack([values.max(axis=0), (values + 1.5 * errors).max(axis=0)])
+
+    trials = {literal: found for literal in rule.literals if (found := begin(literal, True) or begin(literal, False))}
+    estimates = {literal: estimate(group) for literal, group in trials.items()}
+    totals = sum((values.clip(0) for values, _ in estimates.values()), np.zeros(lab.model.probabilities.shape[1]))
     target = int(totals.argmax())
-    by_target = {lit: {edit: float(v[target]) for edit, v in by_edit.items()} for lit, by_edit in effects.items()}
-    return Screening(rule, setting, target, by_target)
+    if len(rule) > 1 and any(values[target] > 2 * lab.margin for values, _ in estimates.values()):
+        for literal, group in trials.items():
+            value, most = estimates[literal][:, target]
+            if value < 1.5 * lab.margin and most > lab.margin / 2:
+                group += begin(literal, False) if group[0].edit.keeps_counts else []
+                for trial in group:
+                    if not trial.exhausted:
+                        trial.extend()
+                estimates[literal] = estimate(group)
+    # A condition that cannot be broken alone has no effect of its own, beside one that can.
+    alone = [literal for literal, group in trials.items() if not must_entangle(group)] or list(trials)
+    return Screening(rule, setting, target, {lit: float(estimates[lit][0, target]) * (lit in alone) for lit in trials})

@@ -176,14 +176,14 @@ class Trial:
         unit = np.unique(self.context.lab.groups[sample.graph], return_inverse=True)[1]
         return lambda values: np.bincount(unit, values) / np.bincount(unit)
 
-    def estimate(self, target: int | None, entangled: bool) -> float:
-        """The effect without its interval, less one standard error: enough to rank candidates."""
+    def estimate(self, entangled: bool) -> tuple[Array, Array]:
+        """The effect on each class, and its standard error: enough to rank candidates."""
         sample = self.sample(entangled)
-        if sample is None:
-            return 0.0
-        broken, control = map(self._unit_means(sample), sample.changes(target))
-        value = _cautious(broken.mean(), (broken - control).mean())
-        return float(np.sign(value) * max(abs(value) - (broken - control).std() / np.sqrt(len(broken)), 0))
+        assert sample is not None
+        means = self._unit_means(sample)
+        changes = [tuple(map(means, sample.changes(target))) for target in range(sample.before.shape[1])]
+        values = [_cautious(broken.mean(), (broken - control).mean()) for broken, control in changes]
+        return np.array(values), np.array([broken.std() / np.sqrt(len(broken)) for broken, _ in changes])
 
     def result(self, target: int | None, tests: int, entangled: bool) -> EditResult | None:
         sample = self.sample(entangled)

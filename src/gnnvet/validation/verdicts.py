@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from gnnvet.logic.english import listed
+from gnnvet.validation.edits import Edit
 from gnnvet.validation.results import (
     ConceptResult,
     ConditionResult,
@@ -52,7 +53,10 @@ def judge_condition(
             return Verdict.PARTLY_USED, best.effect, note
         masked = all(result.context != Setting.AS_IS for result in sure)
         note = f"It shows only {best.context}: the model has another reason as well." if masked else ""
-        return Verdict.USED if best.effect.value > 0 else Verdict.OPPOSED, best.effect, note
+        by_edit = [[r for r in results if (r.edit in (Edit.SWAP, Edit.RELABEL)) == on_values] for on_values in (0, 1)]
+        if all(by_edit) and _all_quiet(by_edit[1], margin):
+            note += " The edge matters, but its value does not."
+        return Verdict.USED if best.effect.value > 0 else Verdict.OPPOSED, best.effect, note.strip()
     if _all_quiet(results, margin):
         quiet = [result for result in results if is_quiet(result, margin)]
         best = max(
@@ -78,11 +82,11 @@ def judge_condition(
 def judge_concept(
     conditions: Sequence[ConditionResult], margin: float, on_edges: bool
 ) -> tuple[Verdict, Effect | None, str]:
-    """A used concept has the effect of its weakest condition; any other that of its strongest."""
+    """A concept has the effect of its strongest condition."""
     tested = [(c, c.effect) for c in conditions if c.effect is not None]
     if not tested:
         return Verdict.NOT_TESTED, None, "No valid edit breaks it."
-    weakest, *_ = by_size = sorted((effect for _, effect in tested), key=lambda effect: abs(effect.value))
+    strongest = max((effect for _, effect in tested), key=lambda effect: abs(effect.value))
     verdicts = {condition.verdict for condition, _ in tested}
     phrases = {
         Verdict.USED: "uses",
@@ -100,14 +104,14 @@ def judge_concept(
             note = (
                 "Only edits that change the counts surely move the model, so it may only count. More graphs would help."
             )
-            return Verdict.INCONCLUSIVE, weakest, note
-        return verdicts.pop(), weakest, ""
+            return Verdict.INCONCLUSIVE, strongest, note
+        return verdicts.pop(), strongest, ""
     if verdicts == {Verdict.UNUSED}:
-        return Verdict.UNUSED, by_size[-1], ""
+        return Verdict.UNUSED, strongest, ""
     if Verdict.PARTLY_USED in verdicts or len(verdicts - {Verdict.INCONCLUSIVE}) > 1:
-        return Verdict.PARTLY_USED, by_size[-1], summary
+        return Verdict.PARTLY_USED, strongest, summary
     advice = next(condition.note for condition in conditions if condition.verdict is Verdict.INCONCLUSIVE)
-    return Verdict.INCONCLUSIVE, by_size[-1], advice if len(verdicts) == 1 else f"{summary} {advice}"
+    return Verdict.INCONCLUSIVE, strongest, advice if len(verdicts) == 1 else f"{summary} {advice}"
 
 
 def outweighs(discovery: Effect, expected: Sequence[ConceptResult], margin: float) -> bool | None:

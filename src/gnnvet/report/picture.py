@@ -1,0 +1,122 @@
+"""Lays a drawing out on a square of 200 units: where each node goes, and what it looks like."""
+
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+from PIL import ImageColor
+
+from gnnvet.arrays import Array
+from gnnvet.graphs.schema import Schema
+from gnnvet.validation.results import Drawing, DrawnNode
+
+SIDE = 200
+_PALETTE = (
+    "#d9d9d9",
+    "#f4a582",
+    "#a6dba0",
+    "#f7f7f7",
+    "#92c5de",
+    "#c2a5cf",
+    "#dfc27d",
+    "#fee08b",
+    "#80cdc1",
+    "#f1b6da",
+)
+_STROKES = {"double": 2, "triple": 3}
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    radius: float
+    corners: str
+    """The points of a polygon; empty for a circle."""
+    fill: str
+    label: str
+    variable: str
+    title: str
+
+
+@dataclass(frozen=True)
+class Line:
+    start: tuple[float, float]
+    end: tuple[float, float]
+    strokes: list[tuple[float, float]]
+    """The offset of each of a multiple bond's strokes."""
+    matched: bool
+    title: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    marks: list[Mark]
+    lines: list[Line]
+    figure: bool
+    """Whether the nodes are objects in a unit square, drawn to scale."""
+
+
+def picture(drawing: Drawing, schema: Schema) -> Picture:
+    figure = schema.has_positions and all(
+        all(isinstance(value := node.values.get(name), float) and 0 <= value <= 1 for name in ("x", "y", "size"))
+        for node in drawing.nodes
+    )
+    places = _places(drawing, schema, figure).round(1)
+    radius = float(np.clip(36 / np.sqrt(len(places)), 5, 11))
+    marks = [
+        _mark(node, place, float(node.values["size"]) * SIDE / 2 if figure else radius, schema)
+        for node, place in zip(drawing.nodes, places, strict=True)
+    ]
+    lines = []
+    for edge in drawing.edges:
+        start, end = places[list(edge.ends)]
+        across = np.array([start[1] - end[1], end[0] - start[0]]) / max(float(np.hypot(*(end - start))), 1e-9)
+        count = _STROKES.get(str(edge.values.get("bond")).lower(), 1)
+        strokes = [tuple((across * 2.6 * (i - (count - 1) / 2)).round(1).tolist()) for i in range(count)]
+        lines.append(Line(tuple(start.tolist()), tuple(end.tolist()), strokes, edge.matched, _title(edge.values)))
+    return Picture(marks, lines, figure)
+
+
+def _title(values: dict[str, str | float]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in values.items())
+
+
+def _places(drawing: Drawing, schema: Schema, figure: bool) -> Array:
+    if schema.has_positions:
+        places = np.array([[node.values["x"], node.values["y"]] for node in drawing.nodes], dtype=float)
+        if not schema.nodes["y"].down:
+            places[:, 1] = 1 - places[:, 1]
+        if figure:
+            return places * SIDE
+    else:
+        graph = nx.empty_graph(len(drawing.nodes))
+        graph.add_edges_from(edge.ends for edge in drawing.edges)
+        lengths = dict(nx.shortest_path_length(graph))
+        # Separate fragments are held at a finite distance, or they would shrink the rest to a dot.
+        apart = max(max(row.values()) for row in lengths.values()) / 2 + 2
+        distances = {a: {b: lengths[a].get(b, apart) for b in graph} for a in graph}
+        start = nx.spring_layout(graph, seed=0, iterations=200)
+        places = np.array(list(nx.kamada_kawai_layout(graph, dist=distances, pos=start).values()))
+    centre, extent = (places.min(axis=0) + places.max(axis=0)) / 2, np.ptp(places, axis=0).max()
+    return SIDE / 2 + (places - centre) * (SIDE - 44) / (extent or 1)
+
+
+def _mark(node: DrawnNode, place: Array, radius: float, schema: Schema) -> Mark:
+    categories = [name for name, value in node.values.items() if isinstance(value, str)]
+    colour, shape = str(node.values.get("color", "")).lower(), node.values.get("shape")
+    fill, label = _PALETTE[0], ""
+    if colour in ImageColor.colormap or (colour.startswith("#") and len(colour) == 7 and colour[1:].isalnum()):
+        fill = colour
+    elif categories:
+        name, value = categories[0], str(node.values[categories[0]])
+        fill = _PALETTE[(*schema.nodes[name].values, value).index(value) % len(_PALETTE)]
+        label = value.capitalize()[:2]
+    corners = ""
+    if sides := {"triangle": 3, "square": 4}.get(str(shape).lower()):
+        angles = np.pi / 2 + np.pi / sides + 2 * np.pi * np.arange(sides) / sides
+        points = place + radius * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        corners = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    return Mark(
+        float(place[0]), float(place[1]), round(radius, 1), corners, fill, label, node.variable, _title(node.values)
+    )
