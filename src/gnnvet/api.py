@@ -124,8 +124,9 @@ def check(
     :param margin: The least change of probability that counts as an effect.
     :param track: Shows progress; ``rich.progress.track`` will do.
     """
-    if not isinstance(margin, Real) or not 0 < margin < 1:
+    if not (isinstance(margin, Real) and 0 < float(margin) < 1):
         raise InputError(f"margin is {margin!r}, but must be a number between 0 and 1")
+    margin, seed = float(margin), _seed(seed)
     expectations = _expectations(expect, forbid, allow)
     names = list(dict.fromkeys([explainer] if isinstance(explainer, str) else [] if explainer is None else explainer))
     if model is None and (relevance is None or names):
@@ -135,7 +136,7 @@ def check(
     graphs, given = dataset.graphs, _relevance(relevance, dataset)
     options = Options(
         margin,
-        _seed(seed),
+        seed,
         _groups(groups, len(dataset)),
         _held_out(model, test, dataset),
         given[0].targets if given else None,
@@ -224,8 +225,9 @@ def _groups(groups: Sequence[Any] | None, count: int) -> Array | None:
 def _held_out(model: object, test: Sequence[int] | Sequence[bool] | None, dataset: Dataset) -> Array | None:
     if test is None:
         trained_on = getattr(model, "trained_on", None)
-        known = isinstance(trained_on, frozenset)
-        return np.array([mark not in trained_on for mark in dataset.graphs.fingerprints()]) if known else None
+        if not isinstance(trained_on, frozenset):
+            return None
+        return np.array([mark not in trained_on for mark in dataset.graphs.fingerprints()])
     index, mask = np.asarray(test), np.zeros(len(dataset), dtype=bool)
     try:
         mask[index] = True

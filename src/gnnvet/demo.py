@@ -23,7 +23,7 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "sound": Recipe("a GINE trained against scattered figures and counterfactuals", "gine", 1000, 30),
-    "blind": Recipe("a GCN trained against scattered figures only", "gcn", 4000, 40, classes=("true", "false")),
+    "blind": Recipe("a GCN trained against scattered figures only", "gcn", 4000, 60, classes=("true", "false")),
     "shortcut": Recipe("a GINE trained where only symmetric figures have red", "gine", 600, 10, shortcut="red"),
 }
 

@@ -91,7 +91,7 @@ def _nodes(rows: Table, column: str, graphs: GraphSet) -> Array:
     index = (node - 1).clip(0, len(graphs.node_graph) - 1).astype(np.int64)
     stray = (index + 1 != node) | (graphs.node_graph[index] + 1 != graph)
     if stray.any():
-        row = stray.argmax()
+        row = int(stray.argmax())
         raise InputError(
             f"line {rows.lines[row]}: graph {graph[row]:.15g} has no node {node[row]:.15g}; "
             "graphs and nodes count from 1, nodes across the whole data set"

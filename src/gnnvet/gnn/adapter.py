@@ -145,8 +145,8 @@ class Adapter:
 
 def _parameters(model: Callable[..., Any], fields: list[str]) -> dict[str, str] | None:
     """The field to pass for each parameter of the model, or None when it takes one batch object."""
-    if isinstance(model, torch.nn.Module) and hasattr(model, "signature") and hasattr(model.signature, "param_dict"):
-        named = dict.fromkeys(model.signature.param_dict, True)  # PyG's Sequential
+    if declared := getattr(getattr(model, "signature", None), "param_dict", None):
+        named = dict.fromkeys(declared, True)  # PyG's Sequential
     else:
         parameters = inspect.signature(model.forward if isinstance(model, torch.nn.Module) else model).parameters
         plain = (p for p in parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))

@@ -44,7 +44,8 @@ def from_pyg(items: Iterable[Any], *, task: int | None = None) -> tuple[GraphSet
             continue
         parts = [np.atleast_1d(s[key].numpy(force=True)) if torch.is_tensor(s.get(key)) else None for s in stores]
         rows = np.array([0 if part is None else len(part) for part in parts])
-        given = [part for part in parts if part is not None and len(part)]
+        given = [part for part in parts if part is not None]
+        given = [part for part in given if len(part)] or given[:1]
         on_nodes, on_edges = (rows == node_counts).all(), (rows == edge_counts).all()
         if key in _NODE_KEYS + _EDGE_KEYS:
             wanted, what = (node_counts, "nodes") if key in _NODE_KEYS else (edge_counts, "edges")

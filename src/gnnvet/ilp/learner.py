@@ -88,7 +88,8 @@ def learn(
         return Theory((), (), int((positive & left).sum()), Stop.ONE_CLASS)
     groups = np.arange(count) if groups is None else groups
     base = float(positive[left].mean())
-    rules, covered, stop = [], [], Stop.LIMIT
+    rules: list[Rule] = []
+    covered, stop = [], Stop.LIMIT
     while len(rules) < max_rules:
         if not (positive & left).any():
             stop = Stop.COVERED

@@ -130,7 +130,7 @@ class Search:
         steps = [(v, -1, bit, 0) for v in range(count) for bit in bits]
         steps += [(v, w, bit, 0) for v in range(count) for w in range(count) for bit in range(64)]
         if count < self.max_variables:
-            steps += [(v, count, pair, bit) for v in range(count) for pair in self._growing for bit in bits]
+            steps += [(v, count, pair, bit) for v in range(count) for pair in self._growing.tolist() for bit in bits]
         return np.array(steps)
 
     def _refinements(self, pattern: Pattern) -> Refinements:

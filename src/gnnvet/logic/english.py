@@ -126,8 +126,8 @@ def _verbs(literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
     phrases = {
         "same_y": "lies at the same height as",
         "same_x": "has the same x as",
-        "mirrored_x": "mirrors left to right",
-        "mirrored_y": "mirrors top to bottom",
+        "mirrored_x": "has the mirrored x of",
+        "mirrored_y": "has the mirrored y of",
         "near": "lies near",
     } | {name: f"lies {text}" for name, text in _DIRECTIONS.items()}
     return listed(verbs + [phrases[lit.predicate] for lit in literals if lit.predicate in phrases])
@@ -169,7 +169,7 @@ def english(rule: Rule, vocabulary: Vocabulary) -> str:
         lettered = heads[noun.head] > 1 and mentions[variable] > 1
         if variable in seen:
             return variable if lettered else f"the {noun.head}"
-        again = any(nouns[other].head == noun.head for other in seen)
+        again = any(noun.head in (nouns[other].head, vocabulary.noun) for other in seen)
         seen.append(variable)
         head = f"another {noun.head}" if again else _indefinite(noun.head)
         return f"{head} {variable}{noun.tail}" if lettered else head + noun.tail

@@ -5,7 +5,7 @@ import re
 from functools import cache
 from typing import NoReturn
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from gnnvet.errors import InputError, find_name, unknown
 from gnnvet.logic.rules import RING_SIZES, Kind, Literal, Predicate, Rule, Vocabulary, quote, value_text
@@ -45,12 +45,11 @@ def parse_syntax(text: str) -> Tree[Token]:
     """Check what can be checked without knowing the data."""
     try:
         return _parser().parse(text)
-    except UnexpectedInput as error:
+    except (UnexpectedCharacters, UnexpectedToken) as error:
         line, column = error.line, error.column
         if isinstance(error, UnexpectedCharacters):
             found, expected = repr(error.char), error.allowed
         else:
-            assert isinstance(error, UnexpectedToken)
             found, expected = repr(str(error.token)), error.accepts or error.expected
             if error.token.type == "$END":
                 lines = text.rstrip().split("\n")

@@ -6,7 +6,7 @@ from itertools import count
 
 from gnnvet.logic.rules import Kind, Literal, Rule, quote, value_text
 
-_INFIX = {"+", "-", "*", "/", "<", ">", ">=", "=<", "=:=", "==", "\\==", "=", "is"}
+_INFIX = {"+", "-", "*", "/", "<", ">", ">=", "=<", "=:=", "==", "\\=="}
 _COMPARISONS = {"<=": "=<", "==": "=:="}
 
 

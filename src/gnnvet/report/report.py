@@ -67,4 +67,5 @@ class Report:
         return plain_summary(self.findings)
 
     def _repr_html_(self) -> str:
-        return f'<iframe title="gnnvet report" sandbox srcdoc="{escape(self.to_html())}" style="width:100%;height:44rem;border:0"></iframe>'
+        style = "width:100%;height:44rem;border:0"
+        return f'<iframe title="gnnvet report" sandbox style="{style}" srcdoc="{escape(self.to_html())}"></iframe>'

@@ -64,11 +64,8 @@ def summary(findings: Findings) -> RenderableType:
         parts.append("")
     for comparison in findings.comparisons:
         agreement = interval(comparison.agreement) or "unknown"
-        parts.append(
-            Text(
-                f"Agreement of {comparison.source} with the expectations for {comparison.supports}: {agreement} (0 is chance)"
-            )
-        )
+        subject = f"Agreement of {comparison.source} with the expectations for {comparison.supports}"
+        parts.append(Text(f"{subject}: {agreement} (0 is chance)"))
     return Group(*parts)
 
 

@@ -8,7 +8,7 @@ from gnnvet.validation.results import ModelResult
 
 _LEVEL = 0.05
 _PROMISING = 0.25
-"""A model that is not surely better than chance gets the benefit of the doubt if it closes this much of the gap to 1."""
+"""A model that is not surely better than chance is left undecided if it closes this much of the gap to 1."""
 
 
 def score_model(predicted: Array, labels: Array | None, held_out: Array | None) -> ModelResult:

@@ -48,7 +48,8 @@ def best_attempts(
 ) -> tuple[Array, Proposal]:
     """The graphs for which a valid edit was found, and those edits. The model has no say in the choice."""
     count = len(base.facts)
-    best, tried, proposals = np.full(count, np.inf), [], []
+    best, proposals = np.full(count, np.inf), []
+    tried: list[Array] = []
     for tries, least in rounds:
         index = np.repeat(np.flatnonzero(best >= least), tries)
         if len(index):

@@ -77,7 +77,7 @@ class Breaker:
         penalty += 0.5 * amount / (1 + amount)
         penalty = penalty.clip(max=ENTANGLED - 1, where=np.isfinite(penalty), out=penalty)
         penalty += ENTANGLED * ~self._rest_holds(matcher, broken)
-        penalty[broken.matches(self.rule).counts > 0] = np.inf
+        penalty[(broken.matches(self.rule).counts > 0) | (self.literal.relation & ~usable)] = np.inf
         if self.gentle:
             penalty[amount > np.maximum(facts.sizes / 10, 4) * (2 if self.edit in (Edit.SWAP, Edit.REWIRE) else 1)] = (
                 np.inf

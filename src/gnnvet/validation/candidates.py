@@ -40,7 +40,7 @@ class Candidates:
         originals = lab.codec.facts.take(sample)
         mutants = _mutated(lab, originals, rng)
         probabilities, rebuilt = lab.show(mutants)
-        matcher = Matcher(Facts.concatenate([originals, mutants if rebuilt is None else rebuilt.facts]))
+        self._matcher = matcher = Matcher(Facts.concatenate([originals, mutants if rebuilt is None else rebuilt.facts]))
         self._predicted = np.concatenate([lab.model.probabilities[sample], probabilities]).argmax(axis=1)
         examples = Examples.whole(matcher, language, np.arange(2 * len(sample)))
         self._search = Search(examples, max_variables=3 if language.all_pairs else 4)
@@ -65,6 +65,12 @@ class Candidates:
         for lift, literals in ((0.1, 5), (0.6, 3)) if start else ():
             options = {"lift": lift, "max_literals": literals, "max_rules": 1, "beam": 4}
             yield from learn(self._plain, positive, start=start, strict=False, **options).rules  # type: ignore[arg-type]
+
+    def beside(self, rule: Rule) -> Iterator[Rule]:
+        """What else decides, among the graphs that hold a known concept and among those that do not."""
+        holds = self._matcher.present(rule)
+        for among, target in product((holds, ~holds), np.unique(self._predicted)):
+            yield from learn(self._search, self._predicted == target, among=among, max_rules=1, beam=5).rules
 
     def sharpened(self, rule: Rule) -> Rule:
         return simplified(self._completed(self._tuned(rule))).tidy()

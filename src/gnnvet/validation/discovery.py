@@ -30,7 +30,7 @@ MAX_RULES, MAX_ATTRIBUTES = 6, 3
 _ATTEMPTS = 12
 _TESTS = _ATTEMPTS * 16
 """What the intervals allow for: every attempt, with a generous number of conditions and edits."""
-_PRUNINGS, _SEEDS = 3, 6
+_PRUNINGS, _SEEDS, _BESIDE = 3, 6, 2
 _NEARLY_ALL = 0.93
 
 
@@ -77,6 +77,7 @@ class Discovery:
         rules = [*candidates.learned(), *proposed]
         for *_rank, single in heapq.nsmallest(_SEEDS, queue):
             rules += candidates.around(single.rule.literals[0], single.target)
+        rules += [rule for guard in self.guards[:_BESIDE] if guard.firm for rule in candidates.beside(guard.rule)]
         for rule in track(sorted(rules, key=len), "Screening rules"):
             enqueue(self._pruned_if_new(candidates.sharpened(rule), Setting.AS_IS, _PRUNINGS))
         for _ in track(range(_ATTEMPTS), "Confirming discoveries"):
@@ -86,6 +87,9 @@ class Discovery:
                     enqueue(self._pruned(screening.rule, screening.setting, _PRUNINGS))
                 else:
                     self._confirm(screening.rule, screening.target, screening.setting)
+                    confirmed = guarded < len(self.found) <= _BESIDE
+                    for rule in candidates.beside(screening.rule) if confirmed else ():
+                        enqueue(self._pruned_if_new(candidates.sharpened(rule), Setting.AS_IS, _PRUNINGS))
                     break
         self.found = [found for found in self.found if not self._superseded(found)]
         self._wholesale(track)

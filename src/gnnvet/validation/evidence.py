@@ -53,7 +53,8 @@ class Evidence:
             for row in np.flatnonzero(branch.test & branch.ranking.ranked):
                 number, nodes = int(branch.numbers[row]), branch.subgraphs.nodes[row]
                 side = "more" if branch.ranking.positive[row] else "less"
-                yield f"{Term('example', f's{number}', Term(side, branch.source, facts.schema.classes[branch.target]))}."
+                kind = Term(side, branch.source, facts.schema.classes[branch.target])
+                yield f"{Term('example', f's{number}', kind)}."
                 if number not in written:
                     written.add(number)
                     yield from (f"contains(s{number}, n{node})." for node in self.origin[nodes[nodes >= 0]])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from gnnvet.arrays import Array
@@ -21,7 +21,7 @@ from gnnvet.validation.results import ConditionResult, EditResult, Effect, Role,
 from gnnvet.validation.trials import Context, Setting, Trial, must_entangle
 from gnnvet.validation.wholesale import Resampler, Shrinker
 
-TRIALS_PER_CONDITION = 4 * len(Setting)
+TRIALS_PER_CONDITION = 4 + 2 * (len(Setting) - 1)
 """The most that one condition can get, which the intervals allow for."""
 _WIDTH = 0.12
 
@@ -63,60 +63,65 @@ class Examination:
         if not lab.matcher.present(rule)[self.graphs].any():
             return Finding(Verdict.NOT_TESTED, None, "No graph holds it.", [])
         contexts = cache(lambda setting, guards: Context(lab, setting, rule, self.graphs, guards))
-        words, conditions = vocabulary(lab.codec.schema), []
-        for literal in rule.literals:
-            twin = next(
-                (c for c, lit in zip(conditions, rule.literals, strict=False) if _symmetric(rule, lit, literal)), None
-            )
-            result = twin or self._condition(rule, literal, contexts)
-            conditions.append(
-                result.model_copy(update={"literal": str(literal), "english": condition_english(literal, words)})
-            )
-        return Finding(
-            *verdicts.judge_concept(conditions, lab.margin, any(lit.on_edge for lit in rule.literals)), conditions
-        )
+        firm = [guard.name for guard in self.guards if guard.firm]
+        conditions = self._conditions(rule, rule.literals, partial(contexts, guards=tuple(self.guards)))
+        untested = [literal for literal, condition in conditions.items() if condition.verdict is Verdict.NOT_TESTED]
+        refuted = any(condition.verdict is Verdict.UNUSED for condition in conditions.values())
+        if untested and firm and self.role is Role.EXPECTED and not refuted:
+            soft = tuple(guard.soft() for guard in self.guards)
+            for literal, condition in self._conditions(rule, untested, partial(contexts, guards=soft)).items():
+                if condition.verdict is not Verdict.NOT_TESTED:
+                    note = f"{condition.note} It could not be broken while sparing {listed(firm)}.".strip()
+                    conditions[literal] = condition.model_copy(update={"note": note})
+        results, on_edges = list(conditions.values()), any(literal.on_edge for literal in rule.literals)
+        return Finding(*verdicts.judge_concept(results, lab.margin, on_edges), results)
 
-    def _condition(
-        self, rule: Rule, literal: Literal, contexts: Callable[[Setting, tuple[Guard, ...]], Context]
-    ) -> ConditionResult:
-        lab, guards, notes = self.lab, tuple(self.guards), []
+    def _conditions(
+        self, rule: Rule, literals: Sequence[Literal], contexts: Callable[[Setting], Context]
+    ) -> dict[Literal, ConditionResult]:
+        words = vocabulary(self.lab.codec.schema)
+        found: dict[Literal, ConditionResult] = {}
+        for literal in literals:
+            twin = next((found[other] for other in found if _symmetric(rule, other, literal)), None)
+            texts = {"literal": str(literal), "english": condition_english(literal, words)}
+            found[literal] = (twin or self._condition(rule, literal, contexts)).model_copy(update=texts)
+        return found
 
-        def begin(setting: Setting) -> list[Trial]:
-            context, gentle = contexts(setting, guards), self.role is Role.DISCOVERED
-            trials = [
-                Trial(
-                    context,
-                    edit,
-                    Breaker(lab.workshop, rule, literal, edit, guards, gentle),
-                    lab.rng(str(rule), str(literal), edit, setting),
-                )
-                for edit in edits_for(literal, rule, lab.codec.schema)
-                if context.portions
-            ]
-            for trial in trials:
-                trial.extend()
+    def _condition(self, rule: Rule, literal: Literal, contexts: Callable[[Setting], Context]) -> ConditionResult:
+        lab, composite, gentle = self.lab, len(rule) > 1, self.role is Role.DISCOVERED
+
+        def begin(setting: Setting, edits: Sequence[Edit]) -> list[Trial]:
+            context = contexts(setting)
+            trials = []
+            for edit in edits if context.portions else ():
+                breaker = Breaker(lab.workshop, rule, literal, edit, context.guards, gentle)
+                trials.append(Trial(context, edit, breaker, lab.rng(str(rule), str(literal), edit, setting)))
+                trials[-1].extend()
+                while 0 < trials[-1].graphs(True) < verdicts.ENOUGH_GRAPHS and not trials[-1].exhausted:
+                    trials[-1].extend()
             return trials
 
-        trials = begin(Setting.AS_IS)
-        reach = max(trial.graphs(True) for trial in trials)
-        few = reach < min(verdicts.ENOUGH_GRAPHS, len(set(trials[0].context.portions[0])) / 4)
-        if few and self.role is Role.EXPECTED and any(guard.firm for guard in guards):
-            firm = [guard.name for guard in guards if guard.firm]
-            guards = tuple(guard.soft() for guard in guards)
-            trials = begin(Setting.AS_IS)
-            if max(trial.graphs(True) for trial in trials) > reach:
-                notes.append(f"It could not be broken while sparing {listed(firm)}.")
+        trials = begin(Setting.AS_IS, edits_for(literal, rule, lab.codec.schema))
+        holders = int(lab.matcher.present(rule)[self.graphs].sum())
+        trials = [trial for trial in trials if trial.graphs(True)]
+        if max((trial.graphs(True) for trial in trials), default=0) < min(verdicts.ENOUGH_GRAPHS, holders / 4):
+            trials = []
         entangled = must_entangle(trials)
-        if entangled:
-            notes.append("It cannot be broken apart from other conditions, so they were tested together.")
-        results = self._measure(trials, entangled, len(rule) > 1)
+        results = self._measure(trials, entangled, composite)
+        # The other settings look for a sufficient reason that is hidden, and counts alone would not be one.
+        edits = [trial.edit for trial in trials if trial.edit.keeps_counts] or [trial.edit for trial in trials]
         for setting in self.settings[1:]:
-            if results and not self._settled(results, len(rule) > 1):
-                results += self._measure(begin(setting), entangled, len(rule) > 1)
+            if results and not self._settled(results, composite):
+                results += self._measure(begin(setting, edits), entangled, composite)
         verdict, effect, note = verdicts.judge_condition(
-            results, lab.margin, len(rule) > 1, lambda result: self._stale(literal.attributes, Edit(result.edit))
+            results,
+            lab.margin,
+            lambda result: self._stale(literal.attributes, Edit(result.edit)),
+            composite=composite,
+            signed=self._target is not None,
         )
-        note = " ".join(filter(None, [note, *notes]))
+        if entangled:
+            note = f"{note} It cannot be broken apart from other conditions, so they were tested together.".strip()
         return ConditionResult(literal="", english="", verdict=verdict, effect=effect, note=note, edits=results)
 
     def _wholesale(self) -> ConditionResult:
@@ -129,7 +134,7 @@ class Examination:
         trial.extend()
         results = self._measure([trial], False, False)
         verdict, effect, note = verdicts.judge_condition(
-            results, lab.margin, False, lambda _: self._stale((name or "",), trial.edit)
+            results, lab.margin, lambda _: self._stale((name or "",), trial.edit)
         )
         literal, english = wording(self.claim, schema.noun, name in schema.edges)
         return ConditionResult(

@@ -1,7 +1,7 @@
 """Bounds on the mean of values between -1 and 1, by betting (Waudby-Smith and Ramdas 2024).
 
 To refute "the mean is at most m", a gambler stakes a fixed share of their capital on each value exceeding m. If the
-claim is true the capital is a supermartingale, so by Ville's inequality it ever reaches 1/α with probability α at
+claim is true the capital is a supermartingale, so by Ville's inequality it ever reaches k with probability 1/k at
 most. That holds for any distribution, when all values are equal, and whenever the sampling stops.
 """
 

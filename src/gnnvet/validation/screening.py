@@ -75,7 +75,8 @@ def screen(
 
     def estimate(group: list[Trial]) -> Array:
         """For each class the largest effect of any edit, and in a second row the most that it could well be."""
-        values, errors = np.stack([trial.estimate(must_entangle(group)) for trial in group], axis=1)
+        entangled = must_entangle(group)
+        values, errors = np.stack([trial.estimate(entangled) for trial in group if trial.graphs(entangled)], axis=1)
         return np.stack([values.max(axis=0), (values + 1.5 * errors).max(axis=0)])
 
     trials = {literal: found for literal in rule.literals if (found := begin(literal, True) or begin(literal, False))}

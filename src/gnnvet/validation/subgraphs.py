@@ -109,7 +109,7 @@ def rank(subgraphs: SubGraphs, node_scores: Array, link_scores: Array, threshold
     _, peers, count = np.unique(kind, return_inverse=True, return_counts=True)
     keys = peers * len(scores) + np.unique(scores, return_inverse=True)[1]
     ordered, start = np.sort(keys), offsets(count)[peers]
-    below, upto = (np.searchsorted(ordered, keys, side) - start for side in ("left", "right"))  # type: ignore[call-overload]
+    below, upto = (np.searchsorted(ordered, keys, side) - start for side in ("left", "right"))
     positive = (below > 0) & (upto > threshold * count[peers])
     chance = (np.bincount(peers, positive, len(count)) / count)[peers]
     return Ranking(chance > 0, positive, chance)

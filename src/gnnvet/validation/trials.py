@@ -142,7 +142,8 @@ class Trial:
             if not len(index):
                 continue
             after, rebuilt = lab.show(Facts.concatenate([broken, control]))
-            sample = Sample(broken.graph_origin, before[index], *np.split(after, 2), penalty >= ENTANGLED)
+            count = len(index)
+            sample = Sample(broken.graph_origin, before[index], after[:count], after[count:], penalty >= ENTANGLED)
             self._samples.append(
                 sample if rebuilt is None else sample.where(self._survived(matcher, index, rebuilt, rule))
             )

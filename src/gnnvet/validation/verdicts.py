@@ -18,6 +18,10 @@ from gnnvet.validation.trials import Setting
 
 ENOUGH_GRAPHS = 20
 
+Judgement = tuple[Verdict, Effect | None, str]
+Stale = Callable[[EditResult], list[str]]
+"""Names the features that an edit leaves out of date."""
+
 
 def is_sure(result: EditResult, margin: float) -> bool:
     return result.effect.low > margin or result.effect.high < -margin
@@ -30,7 +34,7 @@ def is_quiet(result: EditResult, margin: float) -> bool:
 def _all_quiet(results: Sequence[EditResult], margin: float) -> bool:
     """One kind of edit surely does nothing, and the others, which may reach fewer graphs, agree."""
     real = any(r.context == Setting.AS_IS and r.effect.graphs >= ENOUGH_GRAPHS for r in results)
-    agree = all(is_quiet(r, margin) or abs(r.effect.value) < margin / 2 for r in results)
+    agree = all(abs(r.effect.value) < margin for r in results)
     return real and agree and any(is_quiet(r, margin) for r in results)
 
 
@@ -39,49 +43,53 @@ def clears_with_counts_kept(results: Sequence[EditResult], effect: Effect, margi
 
 
 def judge_condition(
-    results: Sequence[EditResult], margin: float, composite: bool, stale: Callable[[EditResult], list[str]]
-) -> tuple[Verdict, Effect | None, str]:
-    """``stale`` names the features that an edit leaves out of date."""
+    results: Sequence[EditResult], margin: float, stale: Stale, *, composite: bool = False, signed: bool = True
+) -> Judgement:
+    """``composite`` says that the concept has further conditions, so that counts alone do not make it used."""
     if not results:
-        return Verdict.NOT_TESTED, None, "No valid edit breaks it."
-    if sure := [result for result in results if is_sure(result, margin)]:
-        best = max(sure, key=lambda result: max(result.effect.low, -result.effect.high))
-        if composite and _all_quiet([result for result in results if result.keeps_counts], margin):
-            note = (
-                "The model responds to how often this occurs, but not to where: edits that keep the counts do nothing."
-            )
-            return Verdict.PARTLY_USED, best.effect, note
-        masked = all(result.context != Setting.AS_IS for result in sure)
-        note = f"It shows only {best.context}: the model has another reason as well." if masked else ""
-        by_edit = [[r for r in results if (r.edit in (Edit.SWAP, Edit.RELABEL)) == on_values] for on_values in (0, 1)]
-        if all(by_edit) and _all_quiet(by_edit[1], margin):
-            note += " The edge matters, but its value does not."
-        return Verdict.USED if best.effect.value > 0 else Verdict.OPPOSED, best.effect, note.strip()
+        return Verdict.NOT_TESTED, None, "No valid edit breaks it while other concepts stay whole."
+    sure = [result for result in results if is_sure(result, margin)]
     if _all_quiet(results, margin):
-        quiet = [result for result in results if is_quiet(result, margin)]
-        best = max(
-            quiet, key=lambda result: (not stale(result), result.context == Setting.AS_IS, abs(result.effect.value))
-        )
-        if not stale(best):
-            return Verdict.UNUSED, best.effect, ""
-        note = (
-            f"Breaking it does nothing, but {listed(stale(best))} seems derived from the edited part and may keep "
-            "the concept alive. Give a rebuild function that recomputes it."
-        )
-        return Verdict.INCONCLUSIVE, best.effect, note
-    widest = max(result.effect.graphs for result in results)
-    best = max(
-        results, key=lambda result: (result.effect.graphs >= min(ENOUGH_GRAPHS, widest), abs(result.effect.value))
+        return _no_effect(results, margin, stale)
+    keeping = [result for result in results if result.keeps_counts and not stale(result)]
+    if composite and _all_quiet(keeping, margin) and (sure or signed):
+        best = max(sure or results, key=lambda result: abs(result.effect.value))
+        note = "Edits that keep the counts do nothing: the model goes by how often this occurs, not by where."
+        return Verdict.PARTLY_USED, best.effect, note
+    return _an_effect(results, sure, margin) if sure else _in_doubt(results, margin)
+
+
+def _an_effect(results: Sequence[EditResult], sure: Sequence[EditResult], margin: float) -> Judgement:
+    best = max(sure, key=lambda result: max(result.effect.low, -result.effect.high))
+    notes = []
+    if all(result.context != Setting.AS_IS for result in sure):
+        notes.append(f"It shows only {best.context}: the model has another reason as well.")
+    if Edit(best.edit).structural and _all_quiet([r for r in results if not Edit(r.edit).structural], margin):
+        notes.append("The edge matters, but its value does not.")
+    return Verdict.USED if best.effect.value > 0 else Verdict.OPPOSED, best.effect, " ".join(notes)
+
+
+def _no_effect(results: Sequence[EditResult], margin: float, stale: Stale) -> Judgement:
+    quiet = (result for result in results if is_quiet(result, margin))
+    best = max(quiet, key=lambda r: (not stale(r), r.context == Setting.AS_IS, abs(r.effect.value)))
+    if not stale(best):
+        return Verdict.UNUSED, best.effect, ""
+    note = (
+        f"Breaking it does nothing, but {listed(stale(best))} seems derived from the edited part and may keep "
+        "the concept alive. Give a rebuild function that recomputes it."
     )
-    note = f"The effect is too near the margin of {margin:g} to tell from {best.effect.graphs} graphs; more would help."
-    if abs(best.effect.value) < margin / 2 or abs(best.effect.value) > 3 * margin:
-        note = f"{best.effect.graphs} graphs are too few to be sure; more graphs that hold the concept would help."
     return Verdict.INCONCLUSIVE, best.effect, note
 
 
-def judge_concept(
-    conditions: Sequence[ConditionResult], margin: float, on_edges: bool
-) -> tuple[Verdict, Effect | None, str]:
+def _in_doubt(results: Sequence[EditResult], margin: float) -> Judgement:
+    enough = min(ENOUGH_GRAPHS, max(result.effect.graphs for result in results))
+    effect = max((r.effect for r in results if r.effect.graphs >= enough), key=lambda effect: abs(effect.value))
+    near = margin / 2 < abs(effect.value) < 3 * margin
+    why = f"The effect is too near the margin of {margin:g}" if near else "There are too few graphs or groups"
+    return Verdict.INCONCLUSIVE, effect, f"{why} to be sure; more graphs that hold the concept would help."
+
+
+def judge_concept(conditions: Sequence[ConditionResult], margin: float, on_edges: bool) -> Judgement:
     """A concept has the effect of its strongest condition."""
     tested = [(c, c.effect) for c in conditions if c.effect is not None]
     if not tested:

@@ -45,20 +45,14 @@ def _figure(name: str, condition: str, shortcut: str | None, rng: Random) -> Fig
     pairs = 2 if condition in ("shape", "color") else rng.choice((2, 3))
     looks = _looks(pairs, condition, name == "true", shortcut, rng)
     while True:
-        left = [Object(*look, _place(rng, 0.5), _place(rng)) for look in looks]
-        right = [thing._replace(x=round(1 - thing.x, 3)) for thing in left]
+        left = [Object(*look, _across(look[2], rng), _down(rng)) for look in looks]
+        right = [_reflected(thing) for thing in left]
         if name == "false":
-            left, right = ([t._replace(x=_place(rng), y=_place(rng)) for t in side] for side in (left, right))
-        elif name == "counterfactual":
-            if condition in ("x", "y"):
-                broken = [thing._replace(**{condition: _moved(thing, condition, rng)}) for thing in right]  # type: ignore[arg-type]
-            else:
-                donors = zip(right, right[1:] + right[:1], strict=True)
-                broken = [thing._replace(**{condition: getattr(donor, condition)}) for thing, donor in donors]
-            right = broken
-            if rng.random() < 0.5:
-                left, right = ([t._replace(x=round(1 - t.x, 3)) for t in side] for side in (left, right))
-        objects = left + right
+            objects = [Object(*look, _across(look[2], rng), _down(rng)) for look in looks * 2]
+            objects = [_reflected(thing) if rng.random() < 0.5 else thing for thing in objects]
+        else:
+            left, right = (left, right) if rng.random() < 0.5 else (right, left)
+            objects = left + (right if name == "true" else _broken(right, condition, rng))
         together = list(combinations(objects, 2))
         clear = all(dist((a.x, a.y), (b.x, b.y)) >= (a.size + b.size) / 2 + _GAP for a, b in together)
         if clear and (name == "true" or not any(_mirrored(a, b) for a, b in together)):
@@ -79,15 +73,33 @@ def _looks(pairs: int, condition: str, true: bool, shortcut: str | None, rng: Ra
             return looks
 
 
-def _place(rng: Random, upto: float = 1 - _BORDER) -> float:
-    return round(rng.uniform(_BORDER, upto), 3)
+def _across(size: float, rng: Random) -> float:
+    """A place left of the axis. In every class an object keeps clear of the axis, as a mirrored one must."""
+    return round(rng.uniform(_BORDER, 0.5 - size / 2 - _GAP), 3)
 
 
-def _moved(thing: Object, axis: str, rng: Random) -> float:
+def _down(rng: Random) -> float:
+    return round(rng.uniform(_BORDER, 1 - _BORDER), 3)
+
+
+def _reflected(thing: Object) -> Object:
+    return thing._replace(x=round(1 - thing.x, 3))
+
+
+def _broken(side: list[Object], condition: str, rng: Random) -> list[Object]:
+    """The objects of one side, each moved along an axis or with the shape, colour or size of the next."""
+    if condition in ("x", "y"):
+        return [_moved(thing, condition, rng) for thing in side]
+    donors = zip(side, side[1:] + side[:1], strict=True)
+    return [thing._replace(**{condition: getattr(donor, condition)}) for thing, donor in donors]
+
+
+def _moved(thing: Object, axis: str, rng: Random) -> Object:
     while True:
-        value = round(1 - _place(rng, 0.5), 3) if axis == "x" else _place(rng)
-        if abs(value - getattr(thing, axis)) >= _LEAST_CHANGE[axis]:
-            return value
+        moved = thing._replace(x=_across(thing.size, rng)) if axis == "x" else thing._replace(y=_down(rng))
+        moved = _reflected(moved) if (moved.x < 0.5) != (thing.x < 0.5) else moved
+        if abs(getattr(moved, axis) - getattr(thing, axis)) >= _LEAST_CHANGE[axis]:
+            return moved
 
 
 def _mirrored(a: Object, b: Object) -> bool:
