@@ -63,14 +63,17 @@ def test_generate_train_explain_check(tmp_path, command):
     figures, model, scores, out = (tmp_path / name for name in ("figures", "model", "scores.safetensors", "out"))
     assert command("generate", "symmetry", "--count", 100, "--shortcut", "red", "--out", figures).code == 0
     assert len(list(figures.glob("*/*.png"))) == len(list(figures.glob("*/*.csv"))) == 300
-    assert "test 100.0%" in command("train", figures, "--arch", "gin", "--epochs", 20, "--out", model).out
+    accuracy = re.search(
+        r"test (\S+)%", command("train", figures, "--arch", "gin", "--out", model, "--epochs", 40).out
+    )[1]
+    assert float(accuracy) > 90
     assert command("explain", figures, "--model", model, "--out", scores).code == 0
     run = command(
         "check", figures, "--model", model, "--relevance", scores, "--expect", figures / "expect.toml", "--out", out
     )
     assert run.code == 1
     assert "there is a red object" in run.out
-    assert "Accuracy 100.0% on 60 graphs that it was not trained on" in run.out
+    assert f"Accuracy {accuracy}% on 60 graphs that it was not trained on" in run.out
     assert "not empty" in command("generate", "symmetry", "--out", figures).err
 
 

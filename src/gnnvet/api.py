@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gnnvet.arrays import Array
+from gnnvet.datasets.kandinsky.figures import recognised
 from gnnvet.datasets.load import read_dataset
 from gnnvet.datasets.relevance_files import read_relevance
 from gnnvet.errors import InputError
@@ -42,7 +43,8 @@ def load_data(data: Data, *, schema: Schema | str | Path | None = None, task: in
     from gnnvet.gnn.pyg import from_pyg
 
     name = getattr(data, "name", None)
-    return Dataset(*from_pyg(data, task=task), schema or Schema(), name if isinstance(name, str) else "the data")
+    graphs, labels = from_pyg(data, task=task)
+    return recognised(Dataset(graphs, labels, schema or Schema(), name if isinstance(name, str) else "the data"))
 
 
 def to_pyg(data: Data, *, schema: Schema | str | Path | None = None) -> list[Any]:

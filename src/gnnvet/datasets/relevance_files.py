@@ -103,12 +103,12 @@ def _spread(rows: Table, given: Array, keys: Array, what: str) -> Array:
     """The weight of each element by its first key that is given, else 0. An edge's second key is its reverse."""
     absent = ~np.isin(given, keys)
     if absent.any():
-        raise InputError(f"line {rows.lines[absent.argmax()]}: the data has no such {what}")
+        raise InputError(f"line {rows.lines[int(absent.argmax())]}: the data has no such {what}")
     weights = rows.numbers("weight")
     known, first, inverse = np.unique(given, return_index=True, return_inverse=True)
     clash = weights[first][inverse] != weights
     if clash.any():
-        raise InputError(f"line {rows.lines[clash.argmax()]}: this {what} already has another weight")
+        raise InputError(f"line {rows.lines[int(clash.argmax())]}: this {what} already has another weight")
     found = np.zeros(keys.shape[1])
     for key in keys[::-1]:
         place = np.searchsorted(known, key).clip(max=len(known) - 1)

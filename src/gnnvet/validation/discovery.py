@@ -47,9 +47,10 @@ def _along_edges(rule: Rule) -> bool:
     return all(frozenset(literal.variables) in joined for literal in rule.literals if literal.relation)
 
 
-def _extends(rule: Rule, other: Rule) -> bool:
-    mine, theirs = (sorted(literal.predicate for literal in r.literals) for r in (rule, other))
-    return mine != theirs and subsumes(other, rule)
+def _types_an_edge(rule: Rule, other: Rule) -> bool:
+    """Whether a rule is the other one, but for asking more of its edges."""
+    plain, typed = (sum(literal.kind is Kind.EDGE for literal in r.literals) for r in (other, rule))
+    return plain > typed and len(rule) == len(other) and subsumes(other, rule)
 
 
 @dataclass(eq=False)
@@ -100,8 +101,8 @@ class Discovery:
         return [*self.guards, *(Guard(f.claim.name, f.claim.rule) for f in self.found if f.claim.rule is not None)]
 
     def _guards(self, rule: Rule | None) -> list[Guard]:
-        """A guard that the rule contains, with more to say than a tighter threshold, cannot be spared."""
-        return [g.soft() if rule and _extends(rule, g.rule) else g for g in self._known if g.rule != rule]
+        """A narrower form of a known concept must show that what it adds matters, so that concept is spared too."""
+        return [g.soft() if rule and _types_an_edge(rule, g.rule) else g for g in self._known if g.rule != rule]
 
     def _promise(self, screening: Screening) -> float:
         """The effect, with a slight preference for what is common or precise, and against degrees and rings."""
@@ -115,6 +116,9 @@ class Discovery:
         if any(len(other) == len(rule) and equivalent(other, rule) for other in known):
             return []
         self._seen.append(rule)
+        new = [part for part in parts(rule) if not any(g.firm and equivalent(g.rule, part) for g in self._known)]
+        if len(new) < len(parts(rule)):
+            return [screening for part in new for screening in self._pruned_if_new(part, setting, prunings)]
         try:
             return self._pruned(rule, setting, prunings)
         except TooCostlyError:

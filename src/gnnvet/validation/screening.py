@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gnnvet.arrays import Array
-from gnnvet.logic.rules import Literal, Rule
+from gnnvet.logic.rules import Kind, Literal, Rule
 from gnnvet.validation.attempts import QUICK
 from gnnvet.validation.board import Guard
 from gnnvet.validation.breaking import Breaker
@@ -41,7 +41,9 @@ class Screening:
     def reduced(self, margin: float) -> list[Rule]:
         """What is left without the conditions that do nothing: a rule for each connected part."""
         least = max(margin, _WEAK * self.strongest)
-        kept = Rule(tuple(literal for literal in self.rule.literals if self.effects.get(literal, least) >= least))
+        # A direction that cannot be broken holds one way round or the other, and says nothing.
+        effects = {lit: self.effects.get(lit, least * (lit.kind is not Kind.DIRECTION)) for lit in self.rule.literals}
+        kept = Rule(tuple(literal for literal, effect in effects.items() if effect >= least))
         if self.strongest < 1.5 * margin:
             return []
         return [self.rule] if kept == self.rule else parts(kept)

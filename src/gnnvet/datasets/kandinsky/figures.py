@@ -19,7 +19,7 @@ COLORS = {"red": (255, 0, 0), "yellow": (255, 255, 0), "blue": (0, 0, 255)}
 CLASSES = {"true": "true", "false": "false", "counterfactual": "false"}
 """The class of each folder."""
 MAX_OBJECTS = 500
-_PAIR_FEATURES = 7
+_PAIR_FEATURES, _AXIS = 7, 0.5
 
 
 class Object(NamedTuple):
@@ -62,6 +62,19 @@ def as_dataset(figures: Mapping[str, Sequence[Figure]], schema: Schema, name: st
     return Dataset(graphs, labels, schema, name, rebuild, _apart)
 
 
+def recognised(dataset: Dataset) -> Dataset:
+    """Figures that come back from PyG get their ``rebuild`` back. Other data stays as it is."""
+    schema, graphs = dataset.schema, dataset.graphs
+    if schema.nodes.keys() != set(Object._fields) or graphs.edges.keys() != {"edge_attr"} or "x" not in graphs.nodes:
+        return dataset
+    shapes = (graphs.nodes["x"].shape[1:], graphs.edges["edge_attr"].shape[1:])
+    if shapes != ((sum(attribute.width for attribute in schema.nodes.values()),), (_PAIR_FEATURES,)):
+        return dataset
+    rebuild = partial(_with_pair_features, schema)
+    same = np.allclose(rebuild(graphs).edges["edge_attr"], graphs.edges["edge_attr"], atol=1e-6)
+    return replace(dataset, rebuild=rebuild, plausible=_apart) if same else dataset
+
+
 def _complete(schema: Schema, objects: Sequence[Object]) -> Schema:
     """The user's schema where there is one, with what holds for all Kandinsky figures filled in."""
 
@@ -72,8 +85,8 @@ def _complete(schema: Schema, objects: Sequence[Object]) -> Schema:
         "shape": category(SHAPES, {thing.shape for thing in objects}),
         "color": category(list(COLORS), {thing.color for thing in objects}),
         "size": Attribute(),
-        "x": Attribute(mirror=0.5),
-        "y": Attribute(mirror=0.5, down=True),
+        "x": Attribute(mirror=_AXIS),
+        "y": Attribute(mirror=_AXIS, down=True),
     }
     for name, attribute in schema.nodes.items():
         if name not in defaults:
@@ -97,7 +110,7 @@ def _with_pair_features(schema: Schema, graphs: GraphSet) -> GraphSet:
         apart["x"],
         apart["y"],
         np.hypot(apart["x"], apart["y"]),
-        np.abs((values["x"][a] + values["x"][b]) / 2 - (schema.nodes["x"].mirror or 0)),
+        np.abs((values["x"][a] + values["x"][b]) / 2 - _AXIS),
         apart["size"],
         apart["shape"] == 0,
         apart["color"] == 0,
