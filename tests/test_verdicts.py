@@ -15,12 +15,13 @@ from planted import (
     has_triangle,
     labelled,
     logits,
+    molecule,
     molecules,
     plain_graphs,
     size_only,
 )
 from torch_geometric.data import Data
-from torch_geometric.nn import global_max_pool, global_mean_pool
+from torch_geometric.nn import global_add_pool, global_max_pool, global_mean_pool
 
 import gnnvet
 from gnnvet import Concept
@@ -97,6 +98,25 @@ def test_a_decoy_that_shares_an_atom_with_the_concept():
     decoy = Concept("amine", bond_rule("c", "single", "n"), "active")
     assert check(Planted(), expect=[decoy])["amine"].verdict == "unused"
     assert check(Planted(), expect=[NITRO], forbid=[decoy]).passed
+
+
+@pytest.mark.parametrize("role", ["expect", "forbid"])
+def test_a_discovery_that_is_the_same_concept_in_other_words_does_not_hide_it(role):
+    """The model sees no bond types, and goes by a nitrogen with an oxygen that has no other neighbour."""
+
+    def model(x, edge_index, edge_attr, batch):
+        a, b = edge_index
+        lone = x[:, 1] * (a.bincount(minlength=len(x)) == 1)
+        return logits(global_add_pool((lone[a] * x[b, 3])[:, None], batch[a], int(batch.max()) + 1)[:, 0].clamp(max=1))
+
+    rng = np.random.default_rng(0)
+    graphs = [molecule(rng, [(3, 1)] * (i % 3)) for i in range(600)]
+    for graph in graphs[2::3]:
+        half = graph.num_edges // 2
+        graph.edge_attr[[half - 1, -1]] = torch.tensor([1.0, 0.0])
+    report = check(model, graphs, **{role: [NITRO]})
+    assert report["nitro"].verdict == "used"
+    assert "degree" in report.discoveries[0].rule
 
 
 def test_a_concept_used_the_wrong_way_round():

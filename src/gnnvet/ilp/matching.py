@@ -1,5 +1,6 @@
 """Where a rule holds: sub-graph matching with conditions, distinct nodes for distinct variables."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,6 +66,14 @@ class Matcher:
         self.ptr, self.neighbours, self.links = kernels.adjacency(facts.ends, len(facts.node_values))
         self._rings: dict[int, Array] = {}
         self._found: dict[tuple[Rule, int], Matches] = {}
+
+    def after(self, edited: Facts) -> "Matcher":
+        """A matcher for an edit of these facts. If the links are the same, so are adjacency and rings."""
+        if edited.ends is not self.facts.ends:
+            return Matcher(edited)
+        matcher = copy(self)
+        matcher.facts, matcher._found = edited, {}
+        return matcher
 
     def link(self, a: Array, b: Array) -> Array:
         """The link between each two nodes, or -1."""

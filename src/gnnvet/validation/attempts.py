@@ -13,10 +13,10 @@ from gnnvet.validation.edits import Donors
 
 ENTANGLED = 100
 """The penalty for an edit that breaks more conditions than the one it is aimed at."""
-THOROUGH = ((1, np.inf), (3, 1.0), (8, 25.0))
+THOROUGH = ((1, np.inf), (3, 3.5), (8, 25.0))
 QUICK = ((1, np.inf), (3, 10.0))
 """Rounds of tries: how many, for the graphs whose best penalty so far is at least that much."""
-_IMPLAUSIBLE = 4
+_IMPLAUSIBLE, _WORTHWHILE = 4, 0.1
 
 
 class Proposal(NamedTuple):
@@ -52,7 +52,8 @@ def best_attempts(
     tried: list[Array] = []
     for tries, least in rounds:
         index = np.repeat(np.flatnonzero(best >= least), tries)
-        if len(index):
+        # If four tries each have helped hardly any graph, the edit does not suit the data.
+        if len(index) and (len(tried) < 2 or (best[tried[-1]] < least).mean() > _WORTHWHILE):
             proposal = propose(Matcher(base.facts.take(index)) if tried or tries > 1 else base, rng)
             np.minimum.at(best, index, proposal.penalty)
             tried.append(index)

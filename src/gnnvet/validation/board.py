@@ -1,7 +1,7 @@
 """A batch of graphs under edit: what must stay whole, and where an edit does least harm."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -24,9 +24,11 @@ class Guard:
     rule: Rule
     firm: bool = True
     whole: bool = False
+    yielding: bool = False
+    """Whether it shares conditions with the concept under test, so that sparing it might hide that concept."""
 
     def soft(self) -> "Guard":
-        return replace(self, firm=False, whole=False)
+        return Guard(self.name, self.rule, firm=False)
 
 
 class Board:
@@ -49,10 +51,19 @@ class Board:
         """For each graph: infinite if an edit hurt a firm guard, else the number of guards whose matches changed."""
         total = np.zeros(len(self.facts))
         for guard in guards:
+            if not any(self._moved(literal, edited.facts) for literal in guard.rule.literals):
+                continue
             before, after = self.matcher.matches(guard.rule).counts, edited.matches(guard.rule).counts
             total += before != after
             total[(guard.firm & ((before > 0) != (after > 0))) | (guard.whole & (after < before))] = np.inf
         return total
+
+    def _moved(self, literal: Literal, edited: Facts) -> bool:
+        """Whether an edit could have changed the truth of a literal."""
+        facts = self.facts
+        if (literal.unary and literal.name in facts.schema.nodes) or literal.relation:
+            return edited.node_values is not facts.node_values
+        return edited.ends is not facts.ends or (literal.on_edge and edited.link_values is not facts.link_values)
 
     def read(self, name: str, guards: Sequence[Guard]) -> Array:
         """The nodes or links whose value of an attribute the firm guards test."""

@@ -5,6 +5,7 @@ Edits are proposed at random and then verified by matching again, so a proposal 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,7 @@ _ROUNDS, _RING_ROUNDS = 3, 12
 _NO_CONTROL, _OTHER_PARTNER = 30, 5
 
 
-@dataclass(frozen=True, eq=False)
-class _Sites:
+class _Sites(NamedTuple):
     """Where an edit goes: nodes or links, with their donors of values, or with the ends that links let go of."""
 
     places: Array
@@ -57,17 +57,15 @@ class Breaker:
             if sites is None:
                 break
             done.append(sites)
-            broken = Matcher(self._apply(board, broken, sites, self.guards))
+            broken = broken.after(self._apply(board, broken, sites, self.guards))
         if not done:
             return Proposal(facts, facts, np.full(len(facts), np.inf))
-        everywhere = _Sites(
-            *(np.concatenate(parts) for parts in zip(*((s.places, s.detail) for s in done), strict=True))
-        )
+        everywhere = _Sites(*map(np.concatenate, zip(*done, strict=True)))
         # A swap or a rewiring also disturbs partners. The control disturbs the same ones, so that this cancels.
-        partners = edits.changed(facts, broken.facts)[self._on_links][: len(board.cost(self._on_links))]
+        partners = edits.changed(facts, broken.facts)[self._on_links]
         control_sites = self._control_sites(board, everywhere, partners)
         partners[everywhere.places] = False
-        control = Matcher(self._apply(board, matcher, control_sites, guards, partners))
+        control = matcher.after(self._apply(board, matcher, control_sites, guards, partners))
 
         amount, control_harm = edits.changes(facts, broken.facts), board.harm(control, guards)
         usable = np.isfinite(control_harm)
@@ -79,9 +77,8 @@ class Breaker:
         penalty += ENTANGLED * ~self._rest_holds(matcher, broken)
         penalty[(broken.matches(self.rule).counts > 0) | (self.literal.relation & ~usable)] = np.inf
         if self.gentle:
-            penalty[amount > np.maximum(facts.sizes / 10, 4) * (2 if self.edit in (Edit.SWAP, Edit.REWIRE) else 1)] = (
-                np.inf
-            )
+            touched = amount / (2 if self.edit in (Edit.SWAP, Edit.REWIRE) else 1)
+            penalty[touched > np.maximum(facts.sizes / 10, 4)] = np.inf
         return Proposal(broken.facts, control.facts.where(usable, facts), penalty)
 
     def _rest_holds(self, before: Matcher, after: Matcher) -> Array:

@@ -179,11 +179,17 @@ def incident(matcher: Matcher, nodes: Array, wanted: Array, cost: Array) -> tupl
 
 def changed(before: Facts, after: Facts) -> tuple[Array, Array]:
     """Which nodes and which links differ. The nodes must be the same ones."""
-    old = len(before.ends)
-    links = np.ones(len(after.ends), dtype=bool)
-    links[:old] = (before.ends != after.ends[:old]).any(axis=1)
-    links[:old] |= (before.link_values != after.link_values[:old]).any(axis=1)
-    return (before.node_values != after.node_values).any(axis=1), links
+    return _differ(before.node_values, after.node_values), _differ(before.ends, after.ends) | _differ(
+        before.link_values, after.link_values
+    )
+
+
+def _differ(before: Array, after: Array) -> Array:
+    """Which rows differ or are new."""
+    rows = np.arange(len(after)) >= len(before)
+    if before is not after and before.size:
+        rows[np.flatnonzero(before != after[: len(before)]) // before.shape[1]] = True
+    return rows
 
 
 def changes(before: Facts, after: Facts) -> Array:

@@ -1,7 +1,7 @@
 """Examines one concept: tries every kind of edit on each condition, in more graphs and settings until it is sure."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -63,29 +63,43 @@ class Examination:
         if not lab.matcher.present(rule)[self.graphs].any():
             return Finding(Verdict.NOT_TESTED, None, "No graph holds it.", [])
         contexts = cache(lambda setting, guards: Context(lab, setting, rule, self.graphs, guards))
-        firm = [guard.name for guard in self.guards if guard.firm]
-        conditions = self._conditions(rule, rule.literals, partial(contexts, guards=tuple(self.guards)))
-        untested = [literal for literal, condition in conditions.items() if condition.verdict is Verdict.NOT_TESTED]
-        refuted = any(condition.verdict is Verdict.UNUSED for condition in conditions.values())
-        if untested and firm and self.role is Role.EXPECTED and not refuted:
-            soft = tuple(guard.soft() for guard in self.guards)
-            for literal, condition in self._conditions(rule, untested, partial(contexts, guards=soft)).items():
-                if condition.verdict is not Verdict.NOT_TESTED:
-                    note = f"{condition.note} It could not be broken while sparing {listed(firm)}.".strip()
-                    conditions[literal] = condition.model_copy(update={"note": note})
+        conditions = dict(self._conditions(rule, rule.literals, partial(contexts, guards=tuple(self.guards))))
+        if any(guard.yielding for guard in self.guards):
+            guards = tuple(guard.soft() if guard.yielding else guard for guard in self.guards)
+            conditions |= self._unspared(rule, conditions, partial(contexts, guards=guards))
         results, on_edges = list(conditions.values()), any(literal.on_edge for literal in rule.literals)
-        return Finding(*verdicts.judge_concept(results, lab.margin, on_edges), results)
+        verdict, effect, note = verdicts.judge_concept(results, lab.margin, on_edges)
+        return Finding(verdict, effect, note, results)
+
+    def _unspared(
+        self, rule: Rule, spared: dict[Literal, ConditionResult], contexts: Callable[[Setting], Context]
+    ) -> dict[Literal, ConditionResult]:
+        """A second look without the guards that may be the same concept in other words, and so hide its effect.
+
+        It overrules an ignored condition only if then all are used, which a decoy that shares a part never is.
+        """
+        doubtful = [literal for literal, condition in spared.items() if condition.verdict is not Verdict.USED]
+        doubtful.sort(key=lambda literal: spared[literal].verdict is not Verdict.UNUSED)
+        untested = all(spared[literal].verdict is Verdict.NOT_TESTED for literal in doubtful)
+        names, found = listed([guard.name for guard in self.guards if guard.yielding]), {}
+        for literal, condition in replace(self, settings=self.settings[:1])._conditions(rule, doubtful, contexts):
+            if condition.verdict not in (Verdict.USED, Verdict.NOT_TESTED) and not untested:
+                return {}
+            if condition.verdict is not Verdict.NOT_TESTED:
+                note = f"{condition.note} It was tested without sparing {names}, which overlaps it.".strip()
+                found[literal] = condition.model_copy(update={"note": note})
+        return found
 
     def _conditions(
         self, rule: Rule, literals: Sequence[Literal], contexts: Callable[[Setting], Context]
-    ) -> dict[Literal, ConditionResult]:
+    ) -> Iterator[tuple[Literal, ConditionResult]]:
         words = vocabulary(self.lab.codec.schema)
         found: dict[Literal, ConditionResult] = {}
         for literal in literals:
             twin = next((found[other] for other in found if _symmetric(rule, other, literal)), None)
             texts = {"literal": str(literal), "english": condition_english(literal, words)}
             found[literal] = (twin or self._condition(rule, literal, contexts)).model_copy(update=texts)
-        return found
+            yield literal, found[literal]
 
     def _condition(self, rule: Rule, literal: Literal, contexts: Callable[[Setting], Context]) -> ConditionResult:
         lab, composite, gentle = self.lab, len(rule) > 1, self.role is Role.DISCOVERED
@@ -156,11 +170,14 @@ class Examination:
                 for trial, result in results.items()
                 if result
                 and not (trial.exhausted or verdicts.is_sure(result, margin) or verdicts.is_quiet(result, margin))
+                # A discovery must only be confirmed, so there is no point in proving that it does nothing.
+                and (self.role is not Role.DISCOVERED or result.effect.value > 1.3 * margin)
             ]
             if self._settled(found, composite):
                 # The verdict is sure, but concepts are also weighed against each other by their strongest edit.
                 trial, best = max(((t, r.effect) for t, r in results.items() if r), key=lambda pair: abs(pair[1].value))
-                undecided = [] if trial.exhausted or best.high - best.low < _WIDTH else [trial]
+                rough = best.high - best.low > _WIDTH and abs(best.value) > _WIDTH * 2
+                undecided = [trial] if rough and not trial.exhausted else []
             if not undecided:
                 return found
             for trial in undecided:

@@ -69,5 +69,13 @@ def _guard(lab: Lab, name: str, rule: Rule, graphs: Array) -> Guard:
 
 def _for_rule(guard: Guard, rule: Rule, role: Role, expected: bool) -> Guard:
     """A wider or narrower form of a concept cannot be spared, except that a forbidden one spares what is expected."""
-    kin = subsumes(guard.rule, rule) or subsumes(rule, guard.rule)
-    return guard.soft() if kin and not (role is Role.FORBIDDEN and expected) else guard
+    if not guard.firm or (role is Role.FORBIDDEN and expected):
+        return guard
+    if subsumes(guard.rule, rule) or subsumes(rule, guard.rule):
+        return guard.soft()
+    return replace(guard, yielding=not _forms(rule).isdisjoint(_forms(guard.rule)))
+
+
+def _forms(rule: Rule) -> set[tuple[object, ...]]:
+    """What the conditions ask, apart from their variables, their thresholds and the types of their edges."""
+    return {() if lit.on_edge else (lit.predicate, lit.op[:1] or lit.value) for lit in rule.literals}

@@ -20,7 +20,7 @@ BATCHES = (128, 256, 512)
 """The graphs of a test come in these portions, until the verdict is sure."""
 _FEW, _DRAWS, _REPEATS = 192, 384, 4
 """With few graphs, each is edited several times: that averages out the luck of the edit."""
-_ELEMENTS = 60_000
+_NODES, _ELEMENTS = 100_000, 60_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,8 @@ class Lab:
         if count > min(_FEW, sum(sizes) // 2):
             drawn = graphs[order[rng.permutation(ptr[:-1])]]
             return [part for part in np.split(drawn, np.cumsum(sizes))[:-1] if len(part)]
-        each = np.minimum(max(min(_DRAWS, sum(sizes)) // count, 1), _REPEATS * np.diff(ptr))
+        draws = min(_DRAWS, sum(sizes), int(_NODES / self.dataset.graphs.sizes[graphs].mean()))
+        each = np.minimum(max(draws // count, 1), _REPEATS * np.diff(ptr))
         turns, new_ptr = gather(np.concatenate([[0], np.cumsum(each)]), np.arange(count))
         unit = np.repeat(np.arange(count), each)
         return [graphs[order[ptr[unit] + (turns - new_ptr[unit]) % np.diff(ptr)[unit]]]]
