@@ -48,7 +48,7 @@ def here(tmp_path, monkeypatch):
         (expectation(NITRO) + expectation(THIO, "forbid"), 0, "Passed"),
         (expectation(THIO), 1, "Failed"),
         (expectation(gnnvet.Concept("hub", "degree(A) >= 30")), 3, "Undecided"),
-        ("", 0, "Nothing to pass"),
+        ("[allow.anything]", 0, "Nothing to pass"),
     ],
 )
 def test_exit_codes(here, command, text, code, headline):
@@ -112,6 +112,8 @@ def nan_feature():
         (change("data/schema.toml", r"'h', 'n', ", ""), [], "the schema does not fit: it names 3 values of 'element'"),
         (change("data/schema.toml", r"\[edges\]", "size = 'number'\n[edges]"), [], "the schema does not fit data"),
         (change("data/schema.toml", r"\[nodes\]", "[node]"), [], "node: Extra inputs are not permitted"),
+        (change("data/M_A.txt", r"^\d+", "#REF!"), [], "line 1: '#REF!' is not a number"),
+        (lambda: Path("expect.toml").write_text(""), [], "expect.toml: it is empty"),
         (nan_feature, [], "M_node_attributes.txt: row 1 holds NaN"),
         (None, ["--model", "test_cli:gives_nan"], "the model's output is NaN or infinite for graph 0"),
         (lambda: write_tu(Path("data"), GRAPHS[1::2]), [], "one class only: every graph in data is 'active'"),

@@ -101,15 +101,27 @@ def test_a_kandinsky_folder_is_read_back(tmp_path):
     "text",
     [
         '\ufeff,Color,Shape,Size,Position\r\n0,"(255, 0, 0)",Circle,0.15,"(0.2, 0.35)"\r\n',
-        "My figure\n\n;colour;shape;size;position\n;;;;\n0;(255, 0, 0);CIRCLE;0,15;(0,2; 0,35)\n".replace(
-            "(0,2; 0,35)", '"(0,2; 0,35)"'
-        ),
+        'My figure\n\n;colour;shape;size;position\n;;;;\n0;(255, 0, 0);CIRCLE;0,15;"(0,2; 0,35)"\n',
         "position\tsize\tshape\tcolor\tnote\n(0.2,0.35)\t0.15\t circle \tRed\n\n",
     ],
 )
 def test_a_figure_as_people_save_it(tmp_path, text):
     write_files(tmp_path, {"True/figure.CSV": text})
     assert gnnvet.to_pyg(tmp_path)[0].x.tolist() == [pytest.approx([1, 0, 0, 1, 0, 0, 0.15, 0.2, 0.35])]
+
+
+def test_a_misspelt_shape_is_no_new_shape(tmp_path):
+    write_files(tmp_path, {"true/figure.csv": 'color,shape,size,position\nred,cirle,0.1,"(0.2, 0.3)"'})
+    with pytest.raises(gnnvet.InputError, match="did you mean 'circle'"):
+        gnnvet.load_data(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text", ["1.5, 2\n-3, 4.25\n", "1,5;2;\n;;\n-3;4,25;\n", "1,5\t2\n-3\t4,25", "1.5 2\n\n-3  4.25"]
+)
+def test_tu_attributes_as_people_save_them(tmp_path, text):
+    write_files(tmp_path, {"T_A.txt": "1,2", "T_graph_indicator.txt": "1\n1", "T_node_attributes.txt": text})
+    assert gnnvet.to_pyg(tmp_path)[0].x.tolist() == [[1.5, 2], [-3, 4.25]]
 
 
 def test_a_tu_folder_gives_pygs_graphs(tmp_path):

@@ -34,7 +34,10 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    return tomllib.loads(read_text(path))
+    content = tomllib.loads(read_text(path))
+    if not content:
+        raise InputError("it is empty")
+    return content
 
 
 def require_folder(path: Path) -> None:

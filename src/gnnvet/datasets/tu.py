@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -73,11 +72,19 @@ def read_tu(folder: Path, schema: Schema) -> Dataset:
 
 def _read(path: Path, *, width: int = 0, rows: tuple[int, str] | None = None, whole: bool = True) -> Array:
     with blamed_on(path):
-        text = read_text(path).translate(str.maketrans(',;"', "   "))
+        text = read_text(path).replace('"', "")
+        if ";" in text or "\t" in text:
+            text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+        text = text.translate(str.maketrans(";\t", ",,"))
+        # Separators at the end of a line, or alone on it, are what a spreadsheet leaves of empty cells.
+        lines = [line.rstrip(", ") for line in text.split("\n")]
+        separator = "," if any("," in line for line in lines) else None
+        if not any(lines):
+            raise InputError("it is empty")
         try:
-            table = np.loadtxt(StringIO(text), ndmin=2) if text.strip() else np.zeros((0, width or 1))
+            table = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
         except ValueError as error:
-            raise InputError(_first_fault(text) or str(error)) from error
+            raise InputError(_first_fault(lines, separator) or str(error)) from error
         if width and table.shape[1] != width:
             raise InputError(f"each line has {table.shape[1]} numbers, but it should have {width}")
         if rows and len(table) != rows[0]:
@@ -89,11 +96,11 @@ def _read(path: Path, *, width: int = 0, rows: tuple[int, str] | None = None, wh
     return table.astype(np.int64) if whole else table
 
 
-def _first_fault(text: str) -> str | None:
-    rows = [(number, line.split()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+def _first_fault(lines: list[str], separator: str | None) -> str | None:
+    rows = [(number, line.split(separator)) for number, line in enumerate(lines, 1) if line]
     for number, cells in rows:
         for cell in cells:
-            if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell):
+            if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell.strip(), re.ASCII):
                 return f"line {number}: {cell[:40]!r} is not a number"
         if len(cells) != len(rows[0][1]):
             return f"line {number} has {len(cells)} numbers, but line {rows[0][0]} has {len(rows[0][1])}"

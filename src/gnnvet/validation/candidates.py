@@ -75,6 +75,10 @@ class Candidates:
     def sharpened(self, rule: Rule) -> Rule:
         return simplified(self._completed(self._tuned(rule))).tidy()
 
+    def companions(self, rule: Rule) -> list[Literal]:
+        """The conditions that nearly always come with a rule."""
+        return [literal for literal in self._completed(rule).literals if literal not in rule.literals]
+
     def _tuned(self, rule: Rule) -> Rule:
         """With each threshold where it best splits the model's predictions; the learner knows only a few."""
         matcher, facts = self.lab.matcher, self.lab.codec.facts

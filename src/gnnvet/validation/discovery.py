@@ -14,6 +14,7 @@ import numpy as np
 
 from gnnvet.arrays import Array
 from gnnvet.ilp.matching import TooCostlyError
+from gnnvet.logic.english import listed
 from gnnvet.logic.rules import Kind, Rule, value_text
 from gnnvet.logic.subsumption import equivalent, subsumes
 from gnnvet.progress import Track
@@ -40,6 +41,12 @@ class Discovered:
     finding: Finding
     implied: bool = False
     """Part of a concept that the user named: edits spare it, but it is no news."""
+
+
+def _annotated(found: Discovered, candidates: Candidates) -> Discovered:
+    companions = [str(literal) for literal in candidates.companions(found.claim.rule)] if found.claim.rule else []
+    note = f"In these data it nearly always comes with {listed(companions)}." if companions else found.finding.note
+    return replace(found, finding=found.finding._replace(note=note))
 
 
 def _along_edges(rule: Rule) -> bool:
@@ -92,7 +99,7 @@ class Discovery:
                     for rule in candidates.beside(screening.rule) if confirmed else ():
                         enqueue(self._pruned_if_new(candidates.sharpened(rule), Setting.AS_IS, _PRUNINGS))
                     break
-        self.found = [found for found in self.found if not self._superseded(found)]
+        self.found = [_annotated(found, candidates) for found in self.found if not self._superseded(found)]
         self._wholesale(track)
         return sorted(self.found, key=lambda found: -found.finding.effect.value if found.finding.effect else 0)
 

@@ -18,7 +18,7 @@ from gnnvet.validation.derived import DEGREES, STRUCTURE
 from gnnvet.validation.edits import Edit, edits_for
 from gnnvet.validation.lab import Lab
 from gnnvet.validation.results import ConditionResult, EditResult, Effect, Role, Verdict
-from gnnvet.validation.trials import Context, Setting, Trial, must_entangle
+from gnnvet.validation.trials import REACH, Context, Setting, Trial, must_entangle
 from gnnvet.validation.wholesale import Resampler, Shrinker
 
 TRIALS_PER_CONDITION = 4 + 2 * (len(Setting) - 1)
@@ -116,10 +116,10 @@ class Examination:
             return trials
 
         trials = begin(Setting.AS_IS, edits_for(literal, rule, lab.codec.schema))
-        holders = int(lab.matcher.present(rule)[self.graphs].sum())
-        trials = [trial for trial in trials if trial.graphs(True)]
-        if max((trial.graphs(True) for trial in trials), default=0) < min(verdicts.ENOUGH_GRAPHS, holders / 4):
+        # The few graphs in which the guards allow an edit may be unlike the rest. A discovery does not rest on them.
+        if not any(t.reach >= REACH or (t.graphs(True) >= verdicts.ENOUGH_GRAPHS and not gentle) for t in trials):
             trials = []
+        trials = [trial for trial in trials if trial.graphs(True)]
         entangled = must_entangle(trials)
         results = self._measure(trials, entangled, composite)
         # The other settings look for a sufficient reason that is hidden, and counts alone would not be one.

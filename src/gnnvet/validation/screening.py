@@ -12,14 +12,12 @@ from gnnvet.validation.board import Guard
 from gnnvet.validation.breaking import Breaker
 from gnnvet.validation.edits import edits_for
 from gnnvet.validation.lab import Lab
-from gnnvet.validation.trials import Context, Setting, Trial, must_entangle
+from gnnvet.validation.trials import REACH, Context, Setting, Trial, must_entangle
 
 PORTIONS = (48, 144)
 LEAST_GRAPHS = 8
 _WEAK = 0.1
 """A condition with less than this share of the strongest one's effect is not part of the concept."""
-_REACH = 0.25
-"""An edit that is valid in a smaller share of the graphs says too little about the concept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +62,6 @@ def screen(
     context = Context(lab, setting, rule, graphs, guards, PORTIONS)
     if not context.portions:
         return Screening(rule, setting, 0, {})
-    enough = max(LEAST_GRAPHS, _REACH * len(set(context.portions[0])))
 
     def begin(literal: Literal, keeping: bool) -> list[Trial]:
         edits = (edit for edit in edits_for(literal, rule, lab.codec.schema) if edit.keeps_counts == keeping)
@@ -73,7 +70,7 @@ def screen(
         for trial in started:
             trial.extend()
         entangled = must_entangle(started)
-        return [trial for trial in started if trial.graphs(entangled) >= enough]
+        return [trial for trial in started if trial.graphs(entangled) >= LEAST_GRAPHS and trial.reach >= REACH]
 
     def estimate(group: list[Trial]) -> Array:
         """For each class the largest effect of any edit, and in a second row the most that it could well be."""

@@ -20,6 +20,9 @@ from gnnvet.validation.intervals import bounds
 from gnnvet.validation.lab import BATCHES, Lab
 from gnnvet.validation.results import EditResult, Effect
 
+REACH = 0.25
+"""An edit that is valid in a smaller share of the graphs says little about the concept."""
+
 
 class Setting(StrEnum):
     """A model may have two reasons that each suffice. Breaking one then shows only where the other is absent."""
@@ -133,6 +136,11 @@ class Trial:
     @property
     def exhausted(self) -> bool:
         return self.done == len(self.context.portions)
+
+    @property
+    def reach(self) -> float:
+        """The share of the graphs so far for which the edit was valid."""
+        return self.graphs(True) / len(np.unique(np.concatenate(self.context.portions[: self.done])))
 
     def extend(self) -> None:
         """Take the next portion of graphs."""

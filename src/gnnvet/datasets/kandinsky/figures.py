@@ -46,7 +46,7 @@ def as_dataset(figures: Mapping[str, Sequence[Figure]], schema: Schema, name: st
         if attribute.categorical:
             names = {value: find_name(value, attribute.values) for value in sorted(set(values))}
             if missing := [value for value, found in names.items() if found is None]:
-                raise InputError(f"the schema does not fit: {unknown(attribute_name, missing[0], attribute.values)}")
+                raise InputError(f"{unknown(attribute_name, missing[0], attribute.values)}. A schema can list others")
             values = [attribute.values.index(str(names[value])) for value in values]
         parts.append(attribute.encode(np.array(values, dtype=np.float64)))
 
@@ -78,12 +78,10 @@ def recognised(dataset: Dataset) -> Dataset:
 def _complete(schema: Schema, objects: Sequence[Object]) -> Schema:
     """The user's schema where there is one, with what holds for all Kandinsky figures filled in."""
 
-    def category(usual: Sequence[str], seen: set[str]) -> Attribute:
-        return Attribute(type="category", values=(*usual, *sorted(seen - set(usual))))
-
+    mixed = sorted({thing.color for thing in objects if thing.color.startswith("#")})
     defaults = {
-        "shape": category(SHAPES, {thing.shape for thing in objects}),
-        "color": category(list(COLORS), {thing.color for thing in objects}),
+        "shape": Attribute(type="category", values=SHAPES),
+        "color": Attribute(type="category", values=(*COLORS, *mixed)),
         "size": Attribute(),
         "x": Attribute(mirror=_AXIS),
         "y": Attribute(mirror=_AXIS, down=True),
