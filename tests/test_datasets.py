@@ -110,6 +110,14 @@ def test_a_figure_as_people_save_it(tmp_path, text):
     assert gnnvet.to_pyg(tmp_path)[0].x.tolist() == [pytest.approx([1, 0, 0, 1, 0, 0, 0.15, 0.2, 0.35])]
 
 
+def test_figures_that_come_back_from_pyg_can_still_be_rebuilt():
+    dataset = as_dataset({name: part[:3] for name, part in FIGURES.items()}, gnnvet.Schema(), "")
+    graphs = gnnvet.to_pyg(dataset)
+    assert gnnvet.load_data(graphs, schema=dataset.schema).rebuild is not None
+    graphs[0].edge_attr += 1
+    assert gnnvet.load_data(graphs, schema=dataset.schema).rebuild is None
+
+
 def test_a_misspelt_shape_is_no_new_shape(tmp_path):
     write_files(tmp_path, {"true/figure.csv": 'color,shape,size,position\nred,cirle,0.1,"(0.2, 0.3)"'})
     with pytest.raises(gnnvet.InputError, match="did you mean 'circle'"):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from folders import write_tu
 from planted import NITRO, SCHEMA, Planted, labelled, molecules
 from torch_geometric.data import Batch, Data, HeteroData
 from torch_geometric.nn import GCNConv, Sequential, TopKPooling, global_add_pool
@@ -168,6 +169,16 @@ def test_a_trained_model_comes_back_from_disk_and_knows_its_test_graphs(arch, tm
     assert found.data.classes == ["inactive", "active"]
     assert (found.model.held_out, found.model.graphs) == (True, 24)
     assert found.model.accuracy == pytest.approx(model.scores["test"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("elements", "says"),
+    [(["c", "o", "h", "n", "s", "p"], "makes 6 node columns"), (["o", "c", "h", "n", "s"], "in the order c, o, h")],
+)
+def test_a_schema_must_fit_the_trained_model(tmp_path, elements, says):
+    model = gnnvet.train(write_tu(tmp_path, GRAPHS), schema=SCHEMA, epochs=1, hidden=4)
+    with pytest.raises(gnnvet.InputError, match=says):
+        gnnvet.check(model, tmp_path, schema=gnnvet.Schema(nodes={"element": elements}))
 
 
 def test_training_is_seeded():

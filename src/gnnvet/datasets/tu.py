@@ -75,7 +75,7 @@ def _read(path: Path, *, width: int = 0, rows: tuple[int, str] | None = None, wh
         text = read_text(path).replace('"', "")
         if ";" in text or "\t" in text:
             text = re.sub(r"(?<=\d),(?=\d)", ".", text)
-        text = text.translate(str.maketrans(";\t", ",,"))
+        text = re.sub(r",?\t|;", ",", text)
         # Separators at the end of a line, or alone on it, are what a spreadsheet leaves of empty cells.
         lines = [line.rstrip(", ") for line in text.split("\n")]
         separator = "," if any("," in line for line in lines) else None

@@ -12,8 +12,8 @@ from gnnvet.graphs.schema import Attribute, Schema, blocks
 
 MAX_CODES = 64
 """An unnamed column of integers with codes up to this is taken for a category."""
-MAX_NUMBERS = 64
-"""Unnamed features with more numeric columns than this are taken for an embedding."""
+MAX_UNNAMED = 64
+"""Unnamed features that would make more attributes than this are taken for an embedding."""
 _SIGNIFICANT = 6
 
 
@@ -102,7 +102,7 @@ def _guess(features: Array, prefix: str) -> dict[str, Attribute]:
             attribute = Attribute()
         found.append((start, attribute))
         start += attribute.width
-    if sum(attribute.type == "number" for _, attribute in found) > MAX_NUMBERS:
+    if len(found) > MAX_UNNAMED:
         return {f"{prefix}features": Attribute(type="opaque", columns=features.shape[1])}
     blocks_found = sum(attribute.type == "category" for _, attribute in found)
     return {
@@ -147,9 +147,15 @@ def _typical_length(schema: Schema, graphs: GraphSet) -> float | None:
 
 
 def require_same_layout(trained: Schema, given: Schema) -> None:
-    """Refuse a schema that has the names a model was trained with in another order: its input would be scrambled."""
+    """Refuse a schema under which a model would get other columns, or the same in another order, than in training."""
     orders = [("classes", trained.classes, given.classes)]
     for level, before, now in (("node", trained.nodes, given.nodes), ("edge", trained.edges, given.edges)):
+        was, is_now = (sum(a.width for a in side.values() if not a.source) for side in (before, now))
+        if was and is_now and was != is_now and all(a.type != "code" for a in now.values()):
+            raise InputError(
+                f"the schema does not fit the model: it makes {is_now} {level} columns, "
+                f"but the model was trained with {was}"
+            )
         orders.append((f"{level} attributes", tuple(before), tuple(now)))
         orders += [(f"values of {name}", before[name].values, now[name].values) for name in before if name in now]
     for what, before_names, names in orders:

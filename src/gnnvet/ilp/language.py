@@ -13,7 +13,7 @@ from gnnvet.logic.rules import DIRECTIONS, Kind, Literal
 SMALL_GRAPH = 16
 """Where no graph has more nodes, rules may relate any two nodes. In larger graphs they follow edges."""
 _THRESHOLDS = 96
-_PAIR_LITERALS = 63
+_NODE_LITERALS, _PAIR_LITERALS = 511, 63
 _RING_PATHS = 2000
 
 
@@ -41,6 +41,8 @@ class Language:
             branching = (facts.degrees * (facts.degrees - 1.0)).sum() / max(facts.degrees.sum(), 1)
             sizes = [size for size in range(3, 7) if branching ** (size - 1) < _RING_PATHS]
             on_nodes += [Literal(Kind.RING, "in_ring", ("A",), size) for size in sizes if matcher.ring(size).any()]
+        if len(on_nodes) > _NODE_LITERALS:
+            on_nodes = sorted(on_nodes, key=lambda literal: -matcher.mask(literal).std())[:_NODE_LITERALS]
         relations = [
             Literal(Kind.SAME, name, ("A", "B"))
             for name in schema.node_names

@@ -17,8 +17,8 @@ from gnnvet.ilp import kernels
 from gnnvet.ilp.examples import Examples, pack
 from gnnvet.logic.rules import Kind, Literal, Rule
 
-MAX_ROWS = 1_000_000
-"""A pattern with more matches is not refined."""
+MAX_ROWS, MAX_STEPS = 1_000_000, 40_000_000
+"""A pattern is not refined if it has more matches, or if the survey of its matches would take more steps."""
 
 
 class Step(NamedTuple):
@@ -65,7 +65,7 @@ class Search:
         self._converse = [0, *(pairs.index(literal.reversed().on("A", "B")) + 1 for literal in pairs)]
         self._growing = np.arange(len(pairs) + 1) if examples.language.all_pairs else np.flatnonzero(self._on_edge)
         self.rows = lru_cache(maxsize=48)(self._rows)
-        self.refinements = lru_cache(maxsize=384)(self._refinements)
+        self.refinements = lru_cache(maxsize=256)(self._refinements)
         self._layout = cache(self._candidates)
 
     def cover(self, pattern: Pattern) -> Array | None:
@@ -137,7 +137,9 @@ class Search:
         examples, count, rows = self.examples, variables(pattern), self.rows(pattern)
         steps = self._layout(count)
         cover = np.zeros((-(-examples.count // 64), len(steps)), dtype=np.uint64)
-        if rows is not None:
+        if rows is not None and np.diff(examples.ptr)[rows].sum() * examples.unary.shape[1] > MAX_STEPS:
+            self.out_of_budget = True
+        elif rows is not None:
             growing = self._growing if count < self.max_variables else self._growing[:0]
             arrays = (examples.example, examples.unary, examples.ptr, examples.partners, examples.masks)
             kernels.survey(rows, *arrays, growing, cover)

@@ -19,7 +19,8 @@ from gnnvet.validation.board import elements
 from gnnvet.validation.edits import rewire
 from gnnvet.validation.lab import Lab
 
-_NODES, _PAIRS = 30_000, 90_000
+_GRAPHS, _NODES, _PAIRS = 1200, 30_000, 90_000
+_SINGLES, _CLASSES = 48, 12
 _LIFTS = (0.25, 0.75)
 """Broad rules find a concept that only adds evidence, and precise ones tell two reasons apart."""
 _MUTATION = 0.15
@@ -32,8 +33,9 @@ class Candidates:
 
     def __init__(self, lab: Lab, language: Language, graphs: Array) -> None:
         self.lab, self.language, self.graphs = lab, language, graphs
+        self._centred = lab.model.probabilities[graphs] - lab.model.probabilities[graphs].mean(axis=0)
         rng, data = lab.rng("candidates"), lab.dataset.graphs
-        sample = rng.permutation(graphs)
+        sample = rng.permutation(graphs)[:_GRAPHS]
         pairs = data.sizes**2 if language.all_pairs else np.diff(data.edge_ptr)
         fitting = (np.cumsum(data.sizes[sample]) <= _NODES) & (np.cumsum(pairs[sample]) <= _PAIRS)
         sample = np.sort(sample[: max(fitting.sum(), 20)])
@@ -41,22 +43,33 @@ class Candidates:
         mutants = _mutated(lab, originals, rng)
         probabilities, rebuilt = lab.show(mutants)
         self._matcher = matcher = Matcher(Facts.concatenate([originals, mutants if rebuilt is None else rebuilt.facts]))
-        self._predicted = np.concatenate([lab.model.probabilities[sample], probabilities]).argmax(axis=1)
+        self._predicted: Array = np.concatenate([lab.model.probabilities[sample], probabilities]).argmax(axis=1)
+        counts = np.bincount(self._predicted)
+        self._classes = [target for target in np.argsort(-counts, kind="stable")[:_CLASSES] if counts[target]]
         examples = Examples.whole(matcher, language, np.arange(2 * len(sample)))
         self._search = Search(examples, max_variables=3 if language.all_pairs else 4)
         named = [lit for lit in language.on_nodes if lit.name in matcher.facts.schema.nodes]
         self._plain = Search(examples.only(named), max_variables=3)
 
-    def singles(self) -> Iterator[Rule]:
-        """Each value of each category, each ring, and for each number the thresholds that fit the predictions."""
+    def singles(self) -> list[Rule]:
+        """Each value of each category, each ring, and for each number the thresholds that fit the predictions.
+
+        Where there are very many, those that go most with the predictions.
+        """
         literals = (*self.language.on_nodes, *self.language.on_pairs)
-        yield from (Rule((literal,)) for literal in literals if literal.kind in (Kind.VALUE, Kind.RING))
         numbers = {(lit.name, lit.op): lit for lit in literals if lit.kind is Kind.COMPARE}
-        yield from (self._tuned(Rule((literal,))) for literal in numbers.values())
+        rules = [Rule((literal,)) for literal in literals if literal.kind in (Kind.VALUE, Kind.RING)]
+        rules += [self._tuned(Rule((literal,))) for literal in numbers.values()]
+
+        def association(rule: Rule) -> float:
+            holds = self.lab.matcher.present(rule)[self.graphs]
+            return float(np.abs(holds @ self._centred).max() / (holds.std() or 1))
+
+        return rules if len(rules) <= _SINGLES else sorted(rules, key=association, reverse=True)[:_SINGLES]
 
     def learned(self) -> Iterator[Rule]:
         """Rules for each class that the model predicts."""
-        for target, lift in product(np.unique(self._predicted), _LIFTS):
+        for target, lift in product(self._classes, _LIFTS):
             yield from learn(self._search, self._predicted == target, lift=lift, max_rules=4, strict=False).rules
 
     def around(self, literal: Literal, target: int) -> Iterator[Rule]:
@@ -69,7 +82,7 @@ class Candidates:
     def beside(self, rule: Rule) -> Iterator[Rule]:
         """What else decides, among the graphs that hold a known concept and among those that do not."""
         holds = self._matcher.present(rule)
-        for among, target in product((holds, ~holds), np.unique(self._predicted)):
+        for among, target in product((holds, ~holds), self._classes):
             yield from learn(self._search, self._predicted == target, among=among, max_rules=1, beam=5).rules
 
     def sharpened(self, rule: Rule) -> Rule:
@@ -82,8 +95,7 @@ class Candidates:
     def _tuned(self, rule: Rule) -> Rule:
         """With each threshold where it best splits the model's predictions; the learner knows only a few."""
         matcher, facts = self.lab.matcher, self.lab.codec.facts
-        probabilities = self.lab.model.probabilities[self.graphs]
-        centred, literals = probabilities - probabilities.mean(axis=0), list(rule.literals)
+        literals = list(rule.literals)
         for i, literal in enumerate(rule.literals):
             if literal.kind is not Kind.COMPARE:
                 continue
@@ -95,7 +107,7 @@ class Candidates:
             values = extremes(values, matches.graph, len(facts))[literal.op == ">="][self.graphs]
             order = np.argsort(values, kind="stable")
             ordered, below = values[order], np.arange(1, len(order))
-            gap = np.abs(centred[order].cumsum(axis=0)[:-1]).max(axis=1) / np.sqrt(below * below[::-1])
+            gap = np.abs(self._centred[order].cumsum(axis=0)[:-1]).max(axis=1) / np.sqrt(below * below[::-1])
             gap *= (ordered[:-1] < ordered[1:]) & np.isfinite(ordered[:-1]) & np.isfinite(ordered[1:])
             if gap.any():
                 literals[i] = replace(literal, value=roundest(*ordered[gap.argmax() : gap.argmax() + 2]))

@@ -74,6 +74,8 @@ def run_check(
 
     sample = sample_graphs(classes, dataset.graphs.sizes + np.diff(dataset.graphs.edge_ptr), rng)
     sources, notes = explain(sample)
+    if "features" in schema.nodes.keys() - dataset.schema.nodes.keys():
+        notes.append("The node features are too many to guess at, so no rule reads them. Name them in a schema.")
     part = Codec(dataset.graphs.take(sample), schema)
     part_matcher = Matcher(part.facts)
     sources = [*sources, expected_relevance(part, part_matcher, expected, classes[sample])]

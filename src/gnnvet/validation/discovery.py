@@ -80,7 +80,7 @@ class Discovery:
             for screening in screenings:
                 heapq.heappush(queue, (-self._promise(screening), next(serial), len(self.found), screening))
 
-        for rule in track([*candidates.singles()], "Screening single conditions"):
+        for rule in track(candidates.singles(), "Screening single conditions"):
             enqueue(self._pruned_if_new(rule, Setting.AS_IS, _PRUNINGS))
         rules = [*candidates.learned(), *proposed]
         for *_rank, single in heapq.nsmallest(_SEEDS, queue):

@@ -44,15 +44,20 @@ class Screening:
         kept = Rule(tuple(literal for literal, effect in effects.items() if effect >= least))
         if self.strongest < 1.5 * margin:
             return []
-        return [self.rule] if kept == self.rule else parts(kept)
+        tested = [part for part in _connected(kept) if not self.effects.keys().isdisjoint(part.literals)]
+        return [self.rule] if sum(map(len, tested)) == len(self.rule) else [part.tidy() for part in tested]
 
 
 def parts(rule: Rule) -> list[Rule]:
+    return [part.tidy() for part in _connected(rule)]
+
+
+def _connected(rule: Rule) -> list[Rule]:
     groups: list[set[str]] = []
     for literal in rule.literals:
         touching = [group for group in groups if group & set(literal.variables)]
         groups = [group for group in groups if group not in touching] + [set(literal.variables).union(*touching)]
-    return [Rule(tuple(lit for lit in rule.literals if lit.variables[0] in group)).tidy() for group in groups]
+    return [Rule(tuple(lit for lit in rule.literals if lit.variables[0] in group)) for group in groups]
 
 
 def screen(
