@@ -90,16 +90,23 @@ def _places(drawing: Drawing, schema: Schema, figure: bool) -> Array:
         if figure:
             return places * SIDE
     else:
-        graph = nx.empty_graph(len(drawing.nodes))
-        graph.add_edges_from(edge.ends for edge in drawing.edges)
-        lengths = dict(nx.shortest_path_length(graph))
-        # Separate fragments are held at a finite distance, or they would shrink the rest to a dot.
-        apart = max(max(row.values()) for row in lengths.values()) / 2 + 2
-        distances = {a: {b: lengths[a].get(b, apart) for b in graph} for a in graph}
-        start = nx.spring_layout(graph, seed=0, iterations=200)
-        places = np.array(list(nx.kamada_kawai_layout(graph, dist=distances, pos=start).values()))
+        places = _layout(drawing)
     centre, extent = (places.min(axis=0) + places.max(axis=0)) / 2, np.ptp(places, axis=0).max()
     return SIDE / 2 + (places - centre) * (SIDE - 44) / (extent or 1)
+
+
+def _layout(drawing: Drawing) -> Array:
+    """Kamada and Kawai's springs. They start from classical scaling, which leaves rings untangled."""
+    graph = nx.empty_graph(len(drawing.nodes))
+    graph.add_edges_from(edge.ends for edge in drawing.edges)
+    lengths = nx.floyd_warshall_numpy(graph)
+    # Separate fragments are held at a finite distance, or they would shrink the rest to a dot.
+    lengths[np.isinf(lengths)] = lengths[np.isfinite(lengths)].max() / 2 + 2
+    centring = np.eye(len(graph)) - 1 / len(graph)
+    values, vectors = np.linalg.eigh(-centring @ lengths**2 @ centring / 2)
+    start = (vectors * np.sqrt(values.clip(0)))[:, -2:] + np.random.default_rng(0).normal(0, 0.05, (len(graph), 2))
+    distances = {node: dict(enumerate(row)) for node, row in enumerate(lengths)}
+    return np.array(list(nx.kamada_kawai_layout(graph, dist=distances, pos=dict(enumerate(start))).values()))
 
 
 def _mark(node: DrawnNode, place: Array, radius: float, schema: Schema) -> Mark:
