@@ -26,13 +26,16 @@ from gnnvet.validation.lab import Lab
 from gnnvet.validation.results import Role, Verdict
 from gnnvet.validation.screening import LEAST_GRAPHS, Screening, parts, screen
 from gnnvet.validation.trials import Setting
+from gnnvet.validation.verdicts import belongs, confirms
 
 MAX_RULES, MAX_ATTRIBUTES = 6, 3
 _ATTEMPTS = 12
 _TESTS = _ATTEMPTS * 16
 """What the intervals allow for: every attempt, with a generous number of conditions and edits."""
 _PRUNINGS, _SEEDS, _BESIDE = 3, 6, 2
-_NEARLY_ALL = 0.93
+_NEARLY_ALL, _PLAIN = 0.93, 0.3
+_EVIDENCE = 5
+"""Graphs times the effect beyond the margin: with less, no interval can confirm a rule."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,12 +141,12 @@ class Discovery:
         if holds.sum() < LEAST_GRAPHS or everywhere or self._adds_nothing(rule, holds):
             return []
         screening = screen(lab, rule, self.choosing, self._guards(rule), setting)
-        if screening.weakest < 0.5 and setting is Setting.AS_IS and self._predictive(holds):
+        if screening.strongest < _PLAIN and setting is Setting.AS_IS and self._predictive(holds):
             inserted = screen(lab, rule, self.choosing, self._guards(rule), Setting.INSERTED)
             screening = max(screening, inserted, key=lambda option: option.weakest + option.strongest)
         reduced = screening.reduced(lab.margin)
         if reduced == [rule]:
-            return [screening]
+            return [screening] if holds.sum() * (screening.strongest - lab.margin) >= _EVIDENCE else []
         # Without the edge between them, a relation would range over all nodes of a large graph.
         reduced = [part for part in reduced if self.all_pairs or _along_edges(part)]
         return [s for part in reduced if prunings for s in self._pruned_if_new(part, screening.setting, prunings - 1)]
@@ -165,12 +168,13 @@ class Discovery:
         finding = Examination(
             self.lab, claim, Role.DISCOVERED, self._guards(rule), self.confirming, _TESTS, settings
         ).run()
-        if finding.verdict is Verdict.USED:
+        if confirms(finding.conditions, self.lab.margin, any(literal.on_edge for literal in rule.literals)):
+            finding = finding._replace(verdict=Verdict.USED, note="")
             implied = any(other.rule is not None and subsumes(rule, other.rule) for other in self.named)
             self.found.append(Discovered(claim, finding, implied))
         elif retry and any(condition.verdict is Verdict.USED for condition in finding.conditions):
             pairs = zip(rule.literals, finding.conditions, strict=True)
-            kept = tuple(lit for lit, condition in pairs if condition.verdict in (Verdict.USED, Verdict.NOT_TESTED))
+            kept = tuple(literal for literal, condition in pairs if belongs(condition, self.lab.margin))
             for part in parts(Rule(kept))[:1] if len(kept) < len(rule) else ():
                 for screening in self._pruned_if_new(part, setting, 0):
                     self._confirm(screening.rule, screening.target, screening.setting, retry=False)

@@ -38,8 +38,11 @@ def _all_quiet(results: Sequence[EditResult], margin: float) -> bool:
     return real and agree and any(is_quiet(r, margin) for r in results)
 
 
-def clears_with_counts_kept(results: Sequence[EditResult], effect: Effect, margin: float) -> bool:
-    return any(r.keeps_counts and is_sure(r, margin) and r.effect.value * effect.value > 0 for r in results)
+def _beyond_counts(conditions: Sequence[ConditionResult], margin: float, on_edges: bool) -> bool:
+    """Whether an edit that keeps the counts surely moves the model too, where a concept calls for one."""
+    keeping = [(r, c.effect) for c in conditions for r in c.edits if r.keeps_counts and c.effect is not None]
+    needed = len(conditions) > 1 and (on_edges or bool(keeping))
+    return not needed or any(is_sure(r, margin) and r.effect.value * effect.value > 0 for r, effect in keeping)
 
 
 def judge_condition(
@@ -106,9 +109,7 @@ def judge_concept(conditions: Sequence[ConditionResult], margin: float, on_edges
     literals = {verdict: [c.literal for c in conditions if c.verdict is verdict] for verdict in phrases}
     summary = f"The model {'; it '.join(f'{phrases[v]} {listed(names)}' for v, names in literals.items() if names)}."
     if verdicts in ({Verdict.USED}, {Verdict.OPPOSED}):
-        kept = any(result.keeps_counts for condition in conditions for result in condition.edits)
-        cleared = any(clears_with_counts_kept(c.edits, effect, margin) for c, effect in tested)
-        if len(conditions) > 1 and (kept or on_edges) and not cleared:
+        if not _beyond_counts(conditions, margin, on_edges):
             note = (
                 "Only edits that change the counts surely move the model, so it may only count. More graphs would help."
             )
@@ -120,6 +121,18 @@ def judge_concept(conditions: Sequence[ConditionResult], margin: float, on_edges
         return Verdict.PARTLY_USED, strongest, summary
     advice = next(condition.note for condition in conditions if condition.verdict is Verdict.INCONCLUSIVE)
     return Verdict.INCONCLUSIVE, strongest, advice if len(verdicts) == 1 else f"{summary} {advice}"
+
+
+def belongs(condition: ConditionResult, margin: float) -> bool:
+    """Whether a discovery keeps a condition: it is untested, or surely matters and seems to clear the margin."""
+    effect = condition.effect
+    return effect is None or (condition.verdict is not Verdict.PARTLY_USED and effect.low > 0 and effect.value > margin)
+
+
+def confirms(conditions: Sequence[ConditionResult], margin: float, on_edges: bool) -> bool:
+    """Whether breaking a candidate surely clears the margin, and all its conditions belong to it."""
+    cleared = any(condition.verdict is Verdict.USED for condition in conditions)
+    return cleared and all(belongs(c, margin) for c in conditions) and _beyond_counts(conditions, margin, on_edges)
 
 
 def outweighs(discovery: Effect, expected: Sequence[ConceptResult], margin: float) -> bool | None:
