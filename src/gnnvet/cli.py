@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 from typer import Argument, Option
@@ -70,10 +70,6 @@ def _working(folder: Path) -> Iterator["Track"]:
             progress.remove_task(task)
 
         yield track
-
-
-def _load_model(source: str, weights: Path | None) -> Any:
-    return gnnvet.load_model(source, weights=weights)
 
 
 def _show(report: "Report", out: Path) -> None:
@@ -166,7 +162,7 @@ def explain(
 
         if out.is_dir():
             raise InputError(f"{out} is a folder, but --out names a file")
-        network = _load_model(model, weights)
+        network = gnnvet.load_model(model, weights=weights)
         dataset = dataset_for(network, data, schema)
         relevance = gnnvet.explain(network, dataset, explainer=explainer, seed=seed, track=track)
         write_relevance(relevance, dataset.graphs, out)
@@ -204,7 +200,7 @@ def check(
 
             function = find_function(rebuild)
         report = gnnvet.check(
-            None if model is None else _load_model(model, weights),
+            None if model is None else gnnvet.load_model(model, weights=weights),
             data,
             schema=schema,
             expect=expectations,

@@ -88,6 +88,17 @@ class Candidates:
     def sharpened(self, rule: Rule) -> Rule:
         return simplified(self._completed(self._tuned(rule))).tidy()
 
+    def plainer(self, rule: Rule) -> Iterator[Rule]:
+        """The rule with a node's usual value in place of its degree or ring, which may only stand in for it."""
+        matcher, named = self.lab.matcher, self.lab.codec.schema.nodes
+        values = [literal for literal in self.language.on_nodes if literal.kind is Kind.VALUE]
+        for stand_in in (lit for lit in rule.literals if lit.unary and lit.name not in named and values):
+            nodes = matcher.matches(rule, limit=64).nodes(stand_in)
+            shares = [matcher.holds(value, nodes).mean() for value in values]
+            if max(shares) > _COMMON:
+                usual = values[int(np.argmax(shares))].on(*stand_in.variables)
+                yield Rule(tuple(dict.fromkeys(usual if lit == stand_in else lit for lit in rule.literals))).tidy()
+
     def companions(self, rule: Rule) -> list[Literal]:
         """The conditions that nearly always come with a rule."""
         return [literal for literal in self._completed(rule).literals if literal not in rule.literals]

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,13 @@ class Discovered:
     """Part of a concept that the user named: edits spare it, but it is no news."""
 
 
+class _Waiting(NamedTuple):
+    promise: float
+    spared: int
+    """How many discoveries there were to spare when it was screened."""
+    screening: Screening
+
+
 def _annotated(found: Discovered, candidates: Candidates) -> Discovered:
     companions = [str(literal) for literal in candidates.companions(found.claim.rule)] if found.claim.rule else []
     note = f"In these data it nearly always comes with {listed(companions)}." if companions else found.finding.note
@@ -74,37 +82,43 @@ class Discovery:
     all_pairs: bool
     found: list[Discovered] = field(default_factory=list)
     _seen: list[Rule] = field(default_factory=list)
+    _queue: list[_Waiting] = field(default_factory=list)
 
     def run(self, candidates: Candidates, proposed: Sequence[Rule], track: Track) -> list[Discovered]:
-        queue: list[tuple[float, int, int, Screening]] = []
-        serial = count()
-
-        def enqueue(screenings: Iterable[Screening]) -> None:
-            for screening in screenings:
-                heapq.heappush(queue, (-self._promise(screening), next(serial), len(self.found), screening))
-
-        for rule in track(candidates.singles(), "Screening single conditions"):
-            enqueue(self._pruned_if_new(rule, Setting.AS_IS, _PRUNINGS))
+        self._propose(track(candidates.singles(), "Screening single conditions"))
         rules = [*candidates.learned(), *proposed]
-        for *_rank, single in heapq.nsmallest(_SEEDS, queue):
-            rules += candidates.around(single.rule.literals[0], single.target)
+        rules += [rule for one in self._best() for rule in candidates.around(one.rule.literals[0], one.target)]
         rules += [rule for guard in self.guards[:_BESIDE] if guard.firm for rule in candidates.beside(guard.rule)]
-        for rule in track(sorted(rules, key=len), "Screening rules"):
-            enqueue(self._pruned_if_new(candidates.sharpened(rule), Setting.AS_IS, _PRUNINGS))
+        self._propose(map(candidates.sharpened, track(sorted(rules, key=len), "Screening rules")))
+        self._propose([rule for screening in self._best() for rule in candidates.plainer(screening.rule)])
         for _ in track(range(_ATTEMPTS), "Confirming discoveries"):
-            while queue and len(self.found) < MAX_RULES:
-                *_rank, guarded, screening = heapq.heappop(queue)
-                if guarded < len(self.found):
-                    enqueue(self._pruned(screening.rule, screening.setting, _PRUNINGS))
-                else:
-                    self._confirm(screening.rule, screening.target, screening.setting)
-                    confirmed = guarded < len(self.found) <= _BESIDE
-                    for rule in candidates.beside(screening.rule) if confirmed else ():
-                        enqueue(self._pruned_if_new(candidates.sharpened(rule), Setting.AS_IS, _PRUNINGS))
-                    break
+            screening, before = self._next(), len(self.found)
+            if screening is not None:
+                self._confirm(screening.rule, screening.target, screening.setting)
+                if before < len(self.found) <= _BESIDE:
+                    self._propose(map(candidates.sharpened, candidates.beside(screening.rule)))
         self.found = [_annotated(found, candidates) for found in self.found if not self._superseded(found)]
         self._wholesale(track)
         return sorted(self.found, key=lambda found: -found.finding.effect.value if found.finding.effect else 0)
+
+    def _propose(self, rules: Iterable[Rule]) -> None:
+        self._enqueue(screening for rule in rules for screening in self._pruned_if_new(rule, Setting.AS_IS, _PRUNINGS))
+
+    def _enqueue(self, screenings: Iterable[Screening]) -> None:
+        self._queue += [_Waiting(self._promise(screening), len(self.found), screening) for screening in screenings]
+        self._queue.sort(key=lambda waiting: -waiting.promise)
+
+    def _best(self) -> list[Screening]:
+        return [waiting.screening for waiting in self._queue[:_SEEDS]]
+
+    def _next(self) -> Screening | None:
+        """The most promising candidate. One that was screened before the last discovery is screened again."""
+        while self._queue and len(self.found) < MAX_RULES:
+            _, spared, screening = self._queue.pop(0)
+            if spared == len(self.found):
+                return screening
+            self._enqueue(self._pruned(screening.rule, screening.setting, _PRUNINGS))
+        return None
 
     @property
     def _known(self) -> list[Guard]:
