@@ -34,7 +34,7 @@ _ATTEMPTS = 12
 _TESTS = _ATTEMPTS * 16
 """What the intervals allow for: every attempt, with a generous number of conditions and edits."""
 _PRUNINGS, _SEEDS, _BESIDE = 3, 6, 2
-_NEARLY_ALL, _PLAIN = 0.93, 0.3
+_NEARLY_ALL, _PLAIN = 0.93, 0.5
 _EVIDENCE = 5
 """Graphs times the effect beyond the margin: with less, no interval can confirm a rule."""
 
@@ -155,7 +155,7 @@ class Discovery:
         if holds.sum() < LEAST_GRAPHS or everywhere or self._adds_nothing(rule, holds):
             return []
         screening = screen(lab, rule, self.choosing, self._guards(rule), setting)
-        if screening.strongest < _PLAIN and setting is Setting.AS_IS and self._predictive(holds):
+        if screening.weakest < _PLAIN and setting is Setting.AS_IS and self._predictive(holds):
             inserted = screen(lab, rule, self.choosing, self._guards(rule), Setting.INSERTED)
             screening = max(screening, inserted, key=lambda option: option.weakest + option.strongest)
         reduced = screening.reduced(lab.margin)
