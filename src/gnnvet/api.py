@@ -14,7 +14,7 @@ from gnnvet.datasets.load import read_dataset
 from gnnvet.datasets.relevance_files import read_relevance
 from gnnvet.errors import InputError
 from gnnvet.graphs.dataset import Dataset
-from gnnvet.graphs.fitting import fit_schema, require_same_layout
+from gnnvet.graphs.fitting import require_same_layout
 from gnnvet.graphs.relevance import Relevance
 from gnnvet.graphs.schema import Schema
 from gnnvet.progress import Track, silent
@@ -176,7 +176,7 @@ def dataset_for(model: object, data: Data, schema: Schema | str | Path | None, t
     stored = getattr(model, "schema", None)
     stored = stored if isinstance(stored, Schema) else None
     dataset = load_data(data, schema=stored if schema is None and not isinstance(data, Dataset) else schema, task=task)
-    fitted = fit_schema(dataset.schema, dataset.graphs)
+    fitted = dataset.fitted
     if stored is not None:
         require_same_layout(stored, fitted)
     return dataset
@@ -195,7 +195,8 @@ def _expectations(expect: Any, forbid: Any, allow: Any) -> Expectations:
     known = Expectations.load(expect) if isinstance(expect, str | Path) else expect
     if not isinstance(known, Expectations):
         known = Expectations(tuple(listed(expect)))
-    return known.plus([], listed(forbid), [Concept(c) if isinstance(c, str) else c for c in listed(allow)])
+    allowed = (Concept(c) if isinstance(c, str) else c for c in listed(allow))
+    return Expectations(known.expect, (*known.forbid, *listed(forbid)), (*known.allow, *allowed))
 
 
 def _relevance(given: Relevance | str | Path | None, dataset: Dataset) -> list[Relevance]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from gnnvet.arrays import Array
 from gnnvet.errors import InputError
 from gnnvet.graphs.facts import Facts
+from gnnvet.graphs.fitting import fit_schema
 from gnnvet.graphs.graphset import GraphSet
 from gnnvet.graphs.schema import Schema
 
@@ -37,6 +39,11 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.graphs)
+
+    @cached_property
+    def fitted(self) -> Schema:
+        """The schema held against the features, with what it leaves open filled in."""
+        return fit_schema(self.schema, self.graphs)
 
     def require_enough(self) -> None:
         """Refuse data from which nothing can be learned or concluded."""

@@ -38,6 +38,11 @@ class GraphSet:
     def sizes(self) -> Array:
         return np.diff(self.node_ptr)
 
+    @property
+    def elements(self) -> Array:
+        """The number of nodes and edges in each graph, by which work is portioned."""
+        return np.diff(self.node_ptr + self.edge_ptr)
+
     def take(self, index: Array) -> "GraphSet":
         nodes, node_ptr = gather(self.node_ptr, index)
         edges, edge_ptr = gather(self.edge_ptr, index)

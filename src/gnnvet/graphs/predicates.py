@@ -2,10 +2,15 @@
 
 from gnnvet.errors import InputError
 from gnnvet.graphs.schema import Schema
-from gnnvet.logic.rules import DIRECTIONS, Kind, Predicate, Vocabulary
+from gnnvet.logic.rules import DIRECTIONS, Kind, Literal, Predicate, Vocabulary
 
 _EXPORTED = ("contains", "example", "abs")
 """Names that exported Prolog needs for itself."""
+
+
+def reads_structure(literal: Literal, schema: Schema) -> bool:
+    """Whether a condition asks for a node's degree or ring, which no attribute holds."""
+    return literal.unary and literal.name not in schema.nodes
 
 
 def vocabulary(schema: Schema) -> Vocabulary:

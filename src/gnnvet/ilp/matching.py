@@ -36,7 +36,7 @@ class Matches:
 
     def nodes(self, literal: Literal) -> Array:
         """The nodes that a literal of the rule speaks of, in each match."""
-        return self.rows[:, [self.rule.variables.index(v) for v in literal.variables]]
+        return self.rows[:, self.rule.places(literal.variables)]
 
 
 def accepts(literal: Literal, values: Array, schema: Schema) -> Array:

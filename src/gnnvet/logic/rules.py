@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
@@ -115,6 +115,10 @@ class Rule:
     @property
     def variables(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for literal in self.literals for name in literal.variables))
+
+    def places(self, variables: Iterable[str]) -> list[int]:
+        """The columns of these variables in the rule's matches."""
+        return list(map(self.variables.index, variables))
 
     def tidy(self) -> "Rule":
         """The same rule with variables A, B, ..., and each node's own conditions next to its first mention."""

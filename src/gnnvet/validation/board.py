@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gnnvet.arrays import Array
 from gnnvet.graphs.facts import Facts
+from gnnvet.graphs.predicates import reads_structure
 from gnnvet.ilp.matching import Matcher, Matches
 from gnnvet.logic.rules import Kind, Literal, Rule
 
@@ -61,7 +62,7 @@ class Board:
     def _moved(self, literal: Literal, edited: Facts) -> bool:
         """Whether an edit could have changed the truth of a literal."""
         facts = self.facts
-        if (literal.unary and literal.name in facts.schema.nodes) or literal.relation:
+        if not literal.on_edge and not reads_structure(literal, facts.schema):
             return edited.node_values is not facts.node_values
         return edited.ends is not facts.ends or (literal.on_edge and edited.link_values is not facts.link_values)
 

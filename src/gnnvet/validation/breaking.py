@@ -11,6 +11,7 @@ import numpy as np
 
 from gnnvet.arrays import Array, cheapest
 from gnnvet.graphs.facts import Facts
+from gnnvet.graphs.predicates import reads_structure
 from gnnvet.ilp.matching import Matcher, accepts
 from gnnvet.logic.rules import Kind, Literal, Rule
 from gnnvet.validation import edits
@@ -129,7 +130,7 @@ class Breaker:
             nodes, links = board.matcher.parts(matches)
             cost[links if self._on_links else nodes] = np.inf
             for other in self.rule.literals:
-                if self._on_links and other.unary and not set(other.attributes) & set(facts.schema.nodes):
+                if self._on_links and reads_structure(other, facts.schema):
                     cost[np.isin(facts.ends, elements(board.matcher, matches, other)).any(axis=1)] += 8
         else:
             name = literal.attributes[0]

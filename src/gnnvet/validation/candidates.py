@@ -8,6 +8,7 @@ import numpy as np
 
 from gnnvet.arrays import Array, cheapest
 from gnnvet.graphs.facts import Facts
+from gnnvet.graphs.predicates import reads_structure
 from gnnvet.ilp.examples import Examples
 from gnnvet.ilp.language import Language, extremes, roundest
 from gnnvet.ilp.learner import learn
@@ -48,7 +49,7 @@ class Candidates:
         self._classes = [target for target in np.argsort(-counts, kind="stable")[:_CLASSES] if counts[target]]
         examples = Examples.whole(matcher, language, np.arange(2 * len(sample)))
         self._search = Search(examples, max_variables=3 if language.all_pairs else 4)
-        named = [lit for lit in language.on_nodes if lit.name in matcher.facts.schema.nodes]
+        named = [lit for lit in language.on_nodes if not reads_structure(lit, lab.codec.schema)]
         self._plain = Search(examples.only(named), max_variables=3)
 
     def singles(self) -> list[Rule]:
@@ -76,8 +77,9 @@ class Candidates:
         """The best short rules for a class that have this condition, and no degree or ring as a stand-in."""
         positive, start = self._predicted == target, self._plain.pattern(literal)
         for lift, literals in ((0.1, 5), (0.6, 3)) if start else ():
-            options = {"lift": lift, "max_literals": literals, "max_rules": 1, "beam": 4}
-            yield from learn(self._plain, positive, start=start, strict=False, **options).rules  # type: ignore[arg-type]
+            yield from learn(
+                self._plain, positive, start=start, lift=lift, strict=False, max_rules=1, max_literals=literals, beam=4
+            ).rules
 
     def beside(self, rule: Rule) -> Iterator[Rule]:
         """What else decides, among the graphs that hold a known concept and among those that do not."""
@@ -90,9 +92,9 @@ class Candidates:
 
     def plainer(self, rule: Rule) -> Iterator[Rule]:
         """The rule with a node's usual value in place of its degree or ring, which may only stand in for it."""
-        matcher, named = self.lab.matcher, self.lab.codec.schema.nodes
+        matcher, schema = self.lab.matcher, self.lab.codec.schema
         values = [literal for literal in self.language.on_nodes if literal.kind is Kind.VALUE]
-        for stand_in in (lit for lit in rule.literals if lit.unary and lit.name not in named and values):
+        for stand_in in (lit for lit in rule.literals if reads_structure(lit, schema) and values):
             nodes = matcher.matches(rule, limit=64).nodes(stand_in)
             shares = [matcher.holds(value, nodes).mean() for value in values]
             if max(shares) > _COMMON:
@@ -105,8 +107,9 @@ class Candidates:
 
     def _tuned(self, rule: Rule) -> Rule:
         """With each threshold where it best splits the model's predictions; the learner knows only a few."""
-        matcher, facts = self.lab.matcher, self.lab.codec.facts
-        literals = list(rule.literals)
+        # A matcher of its own, or the shared one would keep these long lists of matches for good.
+        facts, literals = self.lab.codec.facts, list(rule.literals)
+        matcher = self.lab.matcher.after(facts)
         for i, literal in enumerate(rule.literals):
             if literal.kind is not Kind.COMPARE:
                 continue
@@ -144,7 +147,7 @@ class Candidates:
             if literal.kind in (Kind.COMPARE, Kind.RING, Kind.DIRECTION, Kind.NEAR) or len(literals) >= _LITERALS:
                 continue
             common = literal.kind is Kind.VALUE and matcher.mask(literal).mean() > _COMMON
-            share = matcher.holds(literal, rows[:, [rule.variables.index(v) for v in variables]]).mean()
+            share = matcher.holds(literal, rows[:, rule.places(variables)]).mean()
             if share >= _NEARLY_ALL and not common and not subsumes(Rule((*literals, literal)), Rule(tuple(literals))):
                 plain = Literal(Kind.EDGE, "edge", variables)
                 replaced = (plain, plain.reversed()) if literal.on_edge else ()

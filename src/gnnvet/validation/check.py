@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gnnvet.arrays import Array
+from gnnvet.arrays import Array, gather
 from gnnvet.errors import InputError
 from gnnvet.graphs.dataset import Dataset, split
 from gnnvet.graphs.facts import Codec
-from gnnvet.graphs.fitting import fit_schema
 from gnnvet.graphs.relevance import Relevance
 from gnnvet.graphs.schema import Schema
 from gnnvet.ilp.language import Language
@@ -46,7 +45,7 @@ class Options:
 
 def _schema(dataset: Dataset, model: Model | None, targets: Array | None) -> Schema:
     """The data's schema, fitted, with a name for every class."""
-    schema = fit_schema(dataset.schema, dataset.graphs)
+    schema = dataset.fitted
     needed = max([1, *(int(classes.max()) + 1 for classes in (dataset.labels, targets) if classes is not None)])
     count = max(needed, len(schema.classes)) if model is None else model.probabilities.shape[1]
     if needed > count or len(schema.classes) not in (0, count):
@@ -72,7 +71,7 @@ def run_check(
     groups = np.arange(len(dataset)) if options.groups is None else options.groups
     test = split(groups, classes if options.groups is None else np.zeros_like(classes), (0.5, 0.5), rng) == 1
 
-    sample = sample_graphs(classes, dataset.graphs.sizes + np.diff(dataset.graphs.edge_ptr), rng)
+    sample = sample_graphs(classes, dataset.graphs.elements, rng)
     sources, notes = explain(sample)
     if "features" in schema.nodes.keys() - dataset.schema.nodes.keys():
         notes.append("The node features are too many to guess at, so no rule reads them. Name them in a schema.")
@@ -115,4 +114,4 @@ def run_check(
     )
     rules = {j.claim.name: j.claim.rule for j in judged if j.claim.rule is not None}
     rules |= {name: rule for (_, rule), name in writeup.names.items()}
-    return findings, Evidence(matcher, rules, branches, codec.facts.take(sample).node_origin)
+    return findings, Evidence(matcher, rules, branches, gather(dataset.graphs.node_ptr, sample)[0])

@@ -78,9 +78,6 @@ class Expectations:
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"two concepts are called {twice[0]!r}")
 
-    def plus(self, expect: Iterable[Concept], forbid: Iterable[Concept], allow: Iterable[Concept]) -> "Expectations":
-        return Expectations((*self.expect, *expect), (*self.forbid, *forbid), (*self.allow, *allow))
-
     @classmethod
     def load(cls, path: str | Path) -> "Expectations":
         with blamed_on(path):

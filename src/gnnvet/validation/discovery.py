@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gnnvet.arrays import Array
+from gnnvet.graphs.predicates import reads_structure
 from gnnvet.ilp.matching import TooCostlyError
 from gnnvet.logic.english import listed
 from gnnvet.logic.rules import Kind, Rule, value_text
@@ -131,7 +132,7 @@ class Discovery:
     def _promise(self, screening: Screening) -> float:
         """The effect, with a slight preference for what is common or precise, and against degrees and rings."""
         rule, schema = screening.rule, self.lab.codec.schema
-        stand_ins = sum(lit.unary and lit.name not in schema.nodes for lit in rule.literals) * (len(rule) > 1)
+        stand_ins = sum(reads_structure(lit, schema) for lit in rule.literals) * (len(rule) > 1)
         share = float(self.lab.matcher.present(rule)[self.choosing].mean())
         return (screening.weakest + screening.strongest) * share**0.2 * 0.7**stand_ins * 1.03 ** len(screening.effects)
 
@@ -140,8 +141,9 @@ class Discovery:
         if any(len(other) == len(rule) and equivalent(other, rule) for other in known):
             return []
         self._seen.append(rule)
-        new = [part for part in parts(rule) if not any(g.firm and equivalent(g.rule, part) for g in self._known)]
-        if len(new) < len(parts(rule)):
+        pieces = parts(rule)
+        new = [part for part in pieces if not any(g.firm and equivalent(g.rule, part) for g in self._known)]
+        if len(new) < len(pieces):
             return [screening for part in new for screening in self._pruned_if_new(part, setting, prunings)]
         try:
             return self._pruned(rule, setting, prunings)

@@ -27,7 +27,7 @@ class Inserter:
         board = Board(matcher, self.guards, rng)
         rows, current = self._places(board), matcher
         for literal in sorted(self.rule.literals, key=lambda literal: literal.relation):
-            nodes = rows[:, [self.rule.variables.index(v) for v in literal.variables]]
+            nodes = rows[:, self.rule.places(literal.variables)]
             current = Matcher(self._enforce(board, current, literal, nodes[~current.holds(literal, nodes)]))
         penalty = board.harm(current, self.guards) + self.workshop.implausibility(matcher.facts, current.facts)
         penalty += 0.05 * edits.changes(matcher.facts, current.facts)
@@ -45,7 +45,7 @@ class Inserter:
         for rule in partial:
             if set(rule.variables) == set(variables):
                 rows = board.matcher.matches(rule, limit=_SEEDS).rows
-                options.append(rows[:, [rule.variables.index(v) for v in variables]])
+                options.append(rows[:, rule.places(variables)])
                 missing.append(
                     len(literals)
                     - len(rule)

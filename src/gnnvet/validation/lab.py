@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from gnnvet.arrays import Array, gather, group
+from gnnvet.arrays import Array, group, ranks
 from gnnvet.graphs.dataset import Dataset
 from gnnvet.graphs.facts import Codec, Facts
 from gnnvet.graphs.graphset import GraphSet
@@ -70,14 +70,12 @@ class Lab:
             return [part for part in np.split(drawn, np.cumsum(sizes))[:-1] if len(part)]
         draws = min(_DRAWS, sum(sizes), int(_NODES / self.dataset.graphs.sizes[graphs].mean()))
         each = np.minimum(max(draws // count, 1), _REPEATS * np.diff(ptr))
-        turns, new_ptr = gather(np.concatenate([[0], np.cumsum(each)]), np.arange(count))
         unit = np.repeat(np.arange(count), each)
-        return [graphs[order[ptr[unit] + (turns - new_ptr[unit]) % np.diff(ptr)[unit]]]]
+        return [graphs[order[ptr[unit] + ranks(unit) % np.diff(ptr)[unit]]]]
 
     def pieces(self, graphs: Array) -> Iterator[Array]:
         """Runs of the graphs that are small enough to be edited many times over in memory."""
-        data = self.dataset.graphs
-        weights = (data.sizes + np.diff(data.edge_ptr))[graphs]
+        weights = self.dataset.graphs.elements[graphs]
         yield from np.split(graphs, np.flatnonzero(np.diff((np.cumsum(weights) - weights) // _ELEMENTS)) + 1)
 
     def show(self, facts: Facts) -> tuple[Array, Matcher | None]:
