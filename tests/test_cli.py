@@ -142,6 +142,14 @@ def imported(*arguments):
     return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
 
 
+def test_a_reader_that_stops_early_does_not_change_the_exit_code(here):
+    write_relevance(gnnvet.explain(Planted(), GRAPHS), gnnvet.load_data("data").graphs, Path("scores.csv"))
+    arguments = ["check", "data", "--relevance", "scores.csv", "--out", "out"]
+    with subprocess.Popen([sys.executable, "-m", "gnnvet", *arguments], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+
+
 def test_help_loads_nothing_heavy():
     modules = imported("--help")
     assert "typer" in modules

@@ -3,7 +3,7 @@
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -77,8 +77,11 @@ def _show(report: "Report", out: Path) -> None:
 
     from gnnvet.report.text import summary
 
-    Console(highlight=False).print(summary(report.findings))
-    typer.echo(f"\nReport: {out / 'report.html'}")
+    console = Console(highlight=False, markup=False, emoji=False)
+    # Rich exits with 1 when the reader has gone, as with `| head`. That would read as "the model failed".
+    with suppress(SystemExit):
+        console.print(summary(report.findings))
+        console.print(f"\nReport: {out / 'report.html'}", soft_wrap=True)
 
 
 @app.command()
