@@ -4,11 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gnnvet.api import check, explain, load_data, to_pyg, train
+    from gnnvet.api.check import check
+    from gnnvet.api.data import load_data, to_pyg
+    from gnnvet.api.models import explain, train
+    from gnnvet.api.paper import run_paper
     from gnnvet.errors import InputError
     from gnnvet.gnn.storage import load_model, save_model
     from gnnvet.graphs.relevance import Relevance
     from gnnvet.graphs.schema import Schema
+    from gnnvet.report.paper import PaperReport
     from gnnvet.report.report import Report
     from gnnvet.validation.concepts import Concept, Expectations
     from gnnvet.validation.results import Verdict
@@ -17,6 +21,7 @@ __all__ = [
     "Concept",
     "Expectations",
     "InputError",
+    "PaperReport",
     "Relevance",
     "Report",
     "Schema",
@@ -25,6 +30,7 @@ __all__ = [
     "explain",
     "load_data",
     "load_model",
+    "run_paper",
     "save_model",
     "to_pyg",
     "train",
@@ -34,12 +40,19 @@ _HOMES = {
     "Concept": "validation.concepts",
     "Expectations": "validation.concepts",
     "InputError": "errors",
+    "PaperReport": "report.paper",
     "Relevance": "graphs.relevance",
     "Report": "report.report",
     "Schema": "graphs.schema",
     "Verdict": "validation.results",
+    "check": "api.check",
+    "explain": "api.models",
+    "load_data": "api.data",
     "load_model": "gnn.storage",
+    "run_paper": "api.paper",
     "save_model": "gnn.storage",
+    "to_pyg": "api.data",
+    "train": "api.models",
 }
 
 
@@ -49,7 +62,7 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("gnnvet")
     if name not in __all__:
         raise AttributeError(f"module 'gnnvet' has no attribute {name!r}")
-    return getattr(import_module(f"gnnvet.{_HOMES.get(name, 'api')}"), name)
+    return getattr(import_module(f"gnnvet.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

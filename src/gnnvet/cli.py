@@ -15,7 +15,7 @@ from gnnvet.errors import InputError
 
 if TYPE_CHECKING:
     from gnnvet.progress import Track
-    from gnnvet.report.report import Report
+    from gnnvet.report.document import Document
 
 T = TypeVar("T")
 
@@ -34,6 +34,12 @@ DataArgument = Annotated[Path, Argument(metavar="DATA", help="A TU folder or a K
 SchemaOption = Annotated[Path | None, Option(metavar="FILE", help="schema.toml: names for attributes and classes.")]
 SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 WeightsOption = Annotated[Path | None, Option(metavar="FILE", help="A state dict or safetensors file for the factory.")]
+LearnerOption = Annotated[str, Option(metavar="NAME", help="embedded, or aleph: its pack, or the file in ALEPH_PL.")]
+TimeLimitOption = Annotated[float, Option(metavar="SECONDS", help="For each of Aleph's tasks.")]
+ExportOption = Annotated[
+    list[str] | None,
+    Option(metavar="FORMAT", help="Also write each learning task for aleph or popper. May be repeated."),
+]
 _MODEL = Option("--model", metavar="MODEL", help="A folder that train wrote, or package.module:factory.")
 _EXPLAINERS = "integrated_gradients, gnnexplainer or random."
 
@@ -72,15 +78,13 @@ def _working(folder: Path) -> Iterator["Track"]:
         yield track
 
 
-def _show(report: "Report", out: Path) -> None:
+def _show(report: "Document", out: Path) -> None:
     from rich.console import Console
-
-    from gnnvet.report.text import summary
 
     console = Console(highlight=False, markup=False, emoji=False)
     # Rich exits with 1 when the reader has gone, as with `| head`. That would read as "the model failed".
     with suppress(SystemExit):
-        console.print(summary(report.findings))
+        console.print(report.summary())
         console.print(f"\nReport: {out / 'report.html'}", soft_wrap=True)
 
 
@@ -160,7 +164,7 @@ def explain(
 ) -> None:
     """Score the nodes and edges of every graph for the model's prediction."""
     with _working(out.parent) as track:
-        from gnnvet.api import dataset_for
+        from gnnvet.api.data import dataset_for
         from gnnvet.datasets.relevance_files import write_relevance
 
         if out.is_dir():
@@ -187,6 +191,9 @@ def check(
     ] = None,
     margin: Annotated[float, Option(help="The least change of probability that counts as an effect.")] = 0.05,
     facts: Annotated[bool, Option("--facts", help="Also write facts.pl, the graphs in Prolog.")] = False,
+    learner: LearnerOption = "embedded",
+    time_limit: TimeLimitOption = 60,
+    export: ExportOption = None,
     seed: SeedOption = 0,
 ) -> None:
     """Check a model against expectations, and discover what else it goes by.
@@ -194,6 +201,9 @@ def check(
     Exits with 0 when it passes or only discovers, 1 when it fails, 2 on bad input, 3 when the evidence cannot decide.
     """
     with _working(out) as track:
+        from gnnvet.ilp.tasks import export_formats
+
+        formats = export_formats(export or [])
         if model is None and (weights or rebuild):
             raise InputError("--weights and --rebuild need --model")
         expectations = None if expect is None else gnnvet.Expectations.load(expect)
@@ -211,12 +221,56 @@ def check(
             relevance=relevance,
             rebuild=function,
             margin=margin,
+            learner=learner,
+            time_limit=time_limit,
             seed=seed,
             track=track,
         )
-        report.save(out, facts=facts)
+        report.save(out, facts=facts, export=formats)
     _show(report, out)
     raise typer.Exit(EXIT_CODES[report.outcome])
+
+
+@app.command()
+def paper(
+    benchmark: Annotated[
+        Path | None, Argument(metavar="[BENCHMARK_DIR]", help="The authors' files. Without them, it is generated.")
+    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")] = Path("out/paper"),
+    profile: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="The human's relevance: authors, assumptions, or a TOML file.")
+    ] = None,
+    model: Annotated[str | None, _MODEL] = None,
+    weights: WeightsOption = None,
+    explainer: Annotated[str | None, Option(metavar="NAME", help=_EXPLAINERS)] = None,
+    figures: Annotated[
+        Path | None, Option(metavar="DIR", help="A Kandinsky folder on which to measure the model's accuracy.")
+    ] = None,
+    learner: LearnerOption = "embedded",
+    time_limit: TimeLimitOption = 60,
+    export: ExportOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Reproduce the paper's sweep, and with a model run the branch that it left open."""
+    with _working(out) as track:
+        from gnnvet.ilp.tasks import export_formats
+
+        formats = export_formats(export or [])
+        if model is None and weights:
+            raise InputError("--weights needs --model")
+        report = gnnvet.run_paper(
+            benchmark,
+            profile=profile,
+            model=None if model is None else gnnvet.load_model(model, weights=weights),
+            explainer=explainer,
+            figures=figures,
+            learner=learner,
+            time_limit=time_limit,
+            seed=seed,
+            track=track,
+        )
+        report.save(out, export=formats)
+    _show(report, out)
 
 
 def main() -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gnnvet import api
+from gnnvet.api.check import check
+from gnnvet.api.models import train
 from gnnvet.datasets.kandinsky.figures import CLASSES, as_dataset
 from gnnvet.datasets.kandinsky.generate import PATTERNS, generate
 from gnnvet.graphs.schema import Schema
@@ -34,5 +35,5 @@ def run_demo(*, seed: int = 0, track: Track = silent) -> Iterator[tuple[str, Any
     for name, recipe in RECIPES.items():
         figures = generate("symmetry", recipe.figures, classes=recipe.classes, shortcut=recipe.shortcut, seed=seed)
         data = as_dataset(figures, Schema(), f"the figures of the {name} model")
-        model = api.train(data, arch=recipe.arch, epochs=recipe.epochs, hidden=32, layers=2, seed=seed, track=track)
-        yield name, model, api.check(model, data, expect=concept, seed=seed, track=track)
+        model = train(data, arch=recipe.arch, epochs=recipe.epochs, hidden=32, layers=2, seed=seed, track=track)
+        yield name, model, check(model, data, expect=concept, seed=seed, track=track)

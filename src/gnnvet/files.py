@@ -58,8 +58,10 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
                 staged = Path(staging, name)
                 staged.parent.mkdir(parents=True, exist_ok=True)
                 staged.write_bytes(content.encode() if isinstance(content, str) else content)
-            for entry in sorted(Path(staging).iterdir()):
-                entry.replace(folder / entry.name)
+            for name in files:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            for name in files:
+                Path(staging, name).replace(folder / name)
 
 
 def require_format(found: object, supported: int) -> None:

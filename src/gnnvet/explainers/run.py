@@ -29,11 +29,19 @@ def require_known(name: str) -> None:
 
 
 def run_explainer(
-    name: str, model: Adapter, graphs: GraphSet, index: Array, *, seed: int = 0, track: Track = silent
+    name: str,
+    model: Adapter,
+    graphs: GraphSet,
+    index: Array,
+    *,
+    targets: Array | None = None,
+    seed: int = 0,
+    track: Track = silent,
 ) -> Relevance:
-    """Relevance for the predicted class of the graphs at ``index``. The adapter must have been made on ``graphs``."""
+    """Relevance of the graphs at ``index``, by default for the predicted class. The adapter was made on ``graphs``."""
     require_known(name)
-    x, chosen, targets = graphs.nodes.get("x"), graphs.take(index), model.probabilities[index].argmax(axis=1)
+    x, chosen = graphs.nodes.get("x"), graphs.take(index)
+    targets = model.probabilities[index].argmax(axis=1) if targets is None else targets
     baseline = x.mean(axis=0, dtype=np.float64) if x is not None and x.dtype.kind == "f" else None
     with blamed_on(f"{name} cannot explain this model"):
         jobs = (

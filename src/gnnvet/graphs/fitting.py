@@ -113,7 +113,7 @@ def _guess(features: Array, prefix: str) -> dict[str, Attribute]:
 def _with_precision(
     attributes: Mapping[str, Attribute], fields: Mapping[str, Array], default: str
 ) -> dict[str, Attribute]:
-    """Give each number the decimals that the data is written in, a tolerance to match, and each axis a mirror."""
+    """Give each number the data's decimals and a tolerance to match, and each axis a mirror and a frame."""
     fitted = dict(attributes)
     for name, attribute, source, span in blocks(attributes, default):
         if attribute.type != "number":
@@ -125,9 +125,10 @@ def _with_precision(
         on_grid = (d for d in range(finest) if np.abs(values - values.round(d)).max(initial=0) <= 2e-7 * largest)
         decimals = next(on_grid, finest)
         tolerance = 0.5 * 10.0**-decimals if decimals < finest or not finest else (high - low) / 1000
-        defaults = {"decimals": decimals, "tolerance": float(f"{tolerance:.1g}")}
+        defaults: dict[str, object] = {"decimals": decimals, "tolerance": float(f"{tolerance:.1g}")}
         if name in ("x", "y"):
             defaults["mirror"] = 0.0 if low < 0 < high else 0.5 if 0 <= low <= high <= 1 else (low + high) / 2
+            defaults["frame"] = (0.0, 1.0) if 0 <= low <= high <= 1 else (round(low, decimals), round(high, decimals))
         fitted[name] = attribute.model_copy(update={k: v for k, v in defaults.items() if getattr(attribute, k) is None})
     return fitted
 

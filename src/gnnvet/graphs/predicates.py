@@ -2,7 +2,7 @@
 
 from gnnvet.errors import InputError
 from gnnvet.graphs.schema import Schema
-from gnnvet.logic.rules import DIRECTIONS, Kind, Literal, Predicate, Vocabulary
+from gnnvet.logic.rules import ALIGNMENTS, DIRECTIONS, Kind, Literal, Predicate, Vocabulary
 
 _EXPORTED = ("contains", "example", "abs")
 """Names that exported Prolog needs for itself."""
@@ -10,7 +10,7 @@ _EXPORTED = ("contains", "example", "abs")
 
 def reads_structure(literal: Literal, schema: Schema) -> bool:
     """Whether a condition asks for a node's degree or ring, which no attribute holds."""
-    return literal.unary and literal.name not in schema.nodes
+    return literal.kind in (Kind.COMPARE, Kind.RING) and literal.unary and literal.name not in schema.nodes
 
 
 def vocabulary(schema: Schema) -> Vocabulary:
@@ -19,6 +19,7 @@ def vocabulary(schema: Schema) -> Vocabulary:
     if schema.has_positions:
         predicates |= {f"mirrored_{axis}": Predicate(Kind.MIRRORED, axis, 2) for axis in "xy"}
         predicates |= {name: Predicate(Kind.DIRECTION, name, 2) for name in DIRECTIONS}
+        predicates |= {name: Predicate(Kind.ALIGNMENT, name, 2) for name in ALIGNMENTS}
         predicates["near"] = Predicate(Kind.NEAR, "near", 2)
     own = {}
     for nodes, names in ((1, schema.node_names), (2, schema.edge_names)):
@@ -30,4 +31,5 @@ def vocabulary(schema: Schema) -> Vocabulary:
             own[name] = Predicate(kind, name, nodes, attribute.values, attribute.unit)
     if "degree" not in schema.nodes | schema.edges:
         own["degree"] = Predicate(Kind.COMPARE, "degree", 1)
+    own.setdefault("node", Predicate(Kind.NODE, "node", 1))
     return Vocabulary(own | predicates, schema.noun or "node")

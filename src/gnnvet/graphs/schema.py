@@ -34,6 +34,8 @@ class Attribute(BaseModel):
     decimals: int | None = None
     tolerance: float | None = Field(default=None, ge=0)
     mirror: float | None = None
+    frame: tuple[float, float] | None = None
+    """Where the picture begins and ends on this axis. Alignments look towards its corners."""
     down: bool = False
     """Whether y grows downwards, as in an image."""
 
@@ -52,6 +54,8 @@ class Attribute(BaseModel):
             raise ValueError("a category or code needs its list of values, and no other type takes one")
         if len(set(self.values)) < len(self.values):
             raise ValueError("a value is listed twice")
+        if self.frame is not None and self.frame[0] > self.frame[1]:
+            raise ValueError("a frame lists its lower end first")
         return self
 
     @property

@@ -34,19 +34,33 @@ def _definition(literal: Literal, schema: Schema) -> str:
     head, names = Term(literal.predicate, a, b), literal.attributes
     if schema.attribute(names[0]).categorical:
         return clause(head, [Term(names[0], a, u), Term(names[0], b, u)])
-    op, tolerance, number = relation_test(literal, schema)
+    test = relation_test(literal, schema)
+    op, (tolerance, number, *rest) = test.op, test.rows(0, 1)[1].tolist()
     body = [Term(names[0], a, u), Term(names[0], b, v)]
+    body += [Term(names[1], a, s), Term(names[1], b, t)] if names[1:] else []
+    across, up = Term("-", v, u), Term("-", t, s)
     if op == kernels.SAME:
-        body.append(Term("=<", Term("abs", Term("-", u, v)), tolerance))
+        body.append(_has_sign(across, 0, tolerance))
     elif op == kernels.MIRRORED:
-        body.append(Term("=<", Term("abs", Term("-", Term("+", u, v), number)), tolerance))
+        body.append(_has_sign(Term("-", Term("+", u, v), number), 0, tolerance))
     elif op == kernels.LESS:
-        body.append(Term(">", Term("-", v, u) if number > 0 else Term("-", u, v), tolerance))
+        body.append(_has_sign(across, number, tolerance))
+    elif op == kernels.NEAR:
+        body.append(Term("=<", Term("+", Term("*", across, across), Term("*", up, up)), number))
     else:
-        across, up = Term("-", u, v), Term("-", s, t)
-        squared = Term("+", Term("*", across, across), Term("*", up, up))
-        body += [Term(names[1], a, s), Term(names[1], b, t), Term("=<", squared, number)]
+        vertical, upwards, steep, x, y = rest
+        body += [_has_sign(across, number, tolerance), _has_sign(up, upwards, vertical)]
+        if number and upwards:
+            width, height = Term("abs", Term("-", x, u)), Term("abs", Term("-", y, s))
+            lean = Term("-", Term("*", Term("abs", up), width), Term("*", Term("abs", across), height))
+            body.append(_has_sign(lean, steep, Term("+", Term("*", vertical, width), Term("*", tolerance, height))))
     return clause(head, body)
+
+
+def _has_sign(value: Term, sign: float, tolerance: Term | float) -> Term:
+    if not sign:
+        return Term("=<", Term("abs", value), tolerance)
+    return Term(">", value if sign > 0 else Term("-", 0, value), tolerance)
 
 
 def facts_lines(matcher: Matcher, rules: Iterable[Rule]) -> Iterator[str]:

@@ -14,8 +14,9 @@ from gnnvet.arrays import Array
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-LINK, SAME, MIRRORED, LESS, NEAR = range(5)
-"""Tests on two nodes. A test is a row (operation, variable, variable, column, column) and two numbers."""
+LINK, ARC, SAME, MIRRORED, LESS, NEAR, ALIGNED = range(7)
+"""Tests on two nodes. A test is a row (operation, variable, variable, column, column) and a row of numbers."""
+NUMBERS = 7
 
 
 def kernel(function: F) -> F:
@@ -70,23 +71,35 @@ def find_links(ptr: Array, neighbours: Array, links: Array, a: Array, b: Array) 
 
 
 @kernel
-def _related(values: Array, op: int, column: int, other: int, tolerance: float, number: float, a: int, b: int) -> bool:
-    first, second = values[a, column], values[b, column]
+def _sign(value: float, tolerance: float) -> int:
+    return (value > tolerance) - (value < -tolerance)
+
+
+@kernel
+def _related(values: Array, tests: Array, numbers: Array, t: int, a: int, b: int) -> bool:
+    op, tolerance, number = tests[t, 0], numbers[t, 0], numbers[t, 1]
+    first, second = values[a, tests[t, 3]], values[b, tests[t, 3]]
     if op == SAME:
         return abs(first - second) <= tolerance
     if op == MIRRORED:
         return abs(first + second - number) <= tolerance
     if op == LESS:
         return (second - first) * number > tolerance
-    across, up = first - second, values[a, other] - values[b, other]
-    return across * across + up * up <= number
+    across, up = second - first, values[b, tests[t, 4]] - values[a, tests[t, 4]]
+    if op == NEAR:
+        return across * across + up * up <= number
+    if _sign(across, tolerance) != number or _sign(up, numbers[t, 2]) != numbers[t, 3]:
+        return False
+    width, height = abs(numbers[t, 5] - first), abs(numbers[t, 6] - values[a, tests[t, 4]])
+    steep = _sign(abs(up) * width - abs(across) * height, numbers[t, 2] * width + tolerance * height)
+    return number * numbers[t, 3] == 0 or steep == numbers[t, 4]
 
 
 @kernel
-def related(values: Array, test: Array, numbers: Array, a: Array, b: Array) -> Array:
+def related(values: Array, tests: Array, numbers: Array, a: Array, b: Array) -> Array:
     holds = np.empty(len(a), np.bool_)
     for i in range(len(a)):
-        holds[i] = _related(values, test[0], test[3], test[4], numbers[0], numbers[1], a[i], b[i])
+        holds[i] = _related(values, tests, numbers, 0, a[i], b[i])
     return holds
 
 
@@ -172,11 +185,12 @@ def match(
                     a, b = binding[tests[t, 1]], binding[tests[t, 2]]
                     if tests[t, 0] == LINK:
                         link = _link(ptr, neighbours, links, a, b)
-                        fits = link >= 0 and allowed_links[tests[t, 3], link]
+                        fits = link >= 0 and allowed_links[t, link]
+                    elif tests[t, 0] == ARC:
+                        link = _place(ptr, neighbours, a, b)
+                        fits = link >= 0 and allowed_links[t, link]
                     else:
-                        fits = _related(
-                            values, tests[t, 0], tests[t, 3], tests[t, 4], numbers[t, 0], numbers[t, 1], a, b
-                        )
+                        fits = _related(values, tests, numbers, t, a, b)
             if fits and depth == variables - 1:
                 for v in range(variables):
                     rows[written + found, v] = binding[v]
@@ -257,3 +271,79 @@ def survey(
                 while bits:
                     cover[current >> 6, word * 64 + np.int64(trailing_zeros(bits))] |= flag
                     bits &= bits - one
+
+
+@kernel
+def _narrowest(tuples: Array, parent: Array, column: Array, pattern: int, rows: Array) -> int:
+    """Write the tuples that have all the columns on the way from a pattern back to the first; return their number."""
+    found = 0
+    for word in range(tuples.shape[1]):
+        bits, step = tuples[-1, word], pattern
+        while step > 0:
+            bits &= tuples[column[step], word]
+            step = parent[step]
+        while bits:
+            rows[found] = word * 64 + np.int64(trailing_zeros(bits))
+            found += 1
+            bits &= bits - np.uint64(1)
+    return found
+
+
+@kernel
+def enumerate_patterns(
+    tuples: Array,
+    ptr: Array,
+    true: Array,
+    example: Array,
+    keys: Array,
+    mentions: Array,
+    mention_keys: Array,
+    min_cover: int,
+    max_literals: int,
+    budget: int,
+    patterns: Array,
+    cover: Array,
+) -> int:
+    """Breadth first, one shortest pattern for each set of tuples, up to the order of the variables.
+
+    ``tuples[c]`` has a bit for each tuple in which column c holds, and its last row one for every tuple.
+    ``true[ptr[t]:ptr[t + 1]]`` are the columns of tuple t. A set of tuples is known by the sum of their ``keys``,
+    of which each order of the variables has a column. Writes the parent, the added column, the length and the mentioned
+    variables of each pattern, and what it covers. Returns their number, or -1 if the budget or the room ran out.
+    """
+    parent, column, length, mentioned = patterns[0], patterns[1], patterns[2], patterns[3]
+    rows, variants = np.empty(len(example), np.int64), np.empty(keys.shape[1], np.uint64)
+    sums, covered = np.zeros(len(mentions), np.uint64), np.zeros(len(mentions), np.int64)
+    last = np.full(len(mentions), -1)
+    seen = {np.uint64(0)}
+    pattern, count = 0, 1
+    while pattern < count and length[pattern] < max_literals:
+        for i in range(_narrowest(tuples, parent, column, pattern, rows)):
+            row = rows[i]
+            budget -= ptr[row + 1] - ptr[row]
+            for place in range(ptr[row], ptr[row + 1]):
+                c = true[place]
+                sums[c] += keys[row, 0]
+                covered[c] += last[c] != example[row]
+                last[c] = example[row]
+        for c in range(len(mentions)):
+            names = mentioned[pattern] | mentions[c]
+            if covered[c] >= min_cover and sums[c] + mention_keys[names, 0] not in seen:
+                if count == len(parent) or budget < 0:
+                    return -1
+                parent[count], column[count], length[count], mentioned[count] = pattern, c, length[pattern] + 1, names
+                for order in range(len(variants)):
+                    variants[order] = mention_keys[names, order]
+                for i in range(_narrowest(tuples, parent, column, count, rows)):
+                    row = rows[i]
+                    budget -= len(variants)
+                    cover[count, example[row] >> 6] |= np.uint64(1) << np.uint64(example[row] & 63)
+                    for order in range(len(variants)):
+                        variants[order] += keys[row, order]
+                for order in range(len(variants)):
+                    seen.add(variants[order])
+                count += 1
+            sums[c], covered[c], last[c] = 0, 0, -1
+        budget -= len(mentions) + tuples.shape[1] * length[pattern]
+        pattern += 1
+    return count

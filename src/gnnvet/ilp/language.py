@@ -19,11 +19,29 @@ _RING_PATHS = 2000
 
 @dataclass(frozen=True)
 class Language:
-    """Literals on the variable A, and on A and B."""
+    """Literals on the variable A, and on A and B. With each on a pair comes one that says it of the turned pair."""
 
     on_nodes: tuple[Literal, ...]
     on_pairs: tuple[Literal, ...]
     all_pairs: bool
+
+    def converse(self, literal: Literal) -> Literal:
+        """The literal that holds from B to A where this one holds from A to B."""
+        turned = literal.renamed({"A": "B", "B": "A"})
+        return turned if turned in self.on_pairs else turned.reversed()
+
+    def has(self, literal: Literal) -> bool:
+        return literal.on(*"AB"[: len(literal.variables)]) in (*self.on_nodes, *self.on_pairs)
+
+    def bit(self, literal: Literal) -> int:
+        """The place of a literal on any variables, counting from 1."""
+        options = self.on_nodes if literal.unary else self.on_pairs
+        return options.index(literal.on(*"AB"[: len(literal.variables)])) + 1
+
+    def literal(self, bit: int, *variables: int) -> Literal:
+        """The literal at a place, on the variables with these numbers."""
+        options = self.on_nodes if len(variables) == 1 else self.on_pairs
+        return options[bit - 1].renamed({old: chr(ord("A") + v) for old, v in zip("AB", variables, strict=False)})
 
     @classmethod
     def of(cls, matcher: Matcher) -> "Language":

@@ -1,32 +1,39 @@
-"""Rule selection: sequential covering, with a beam search for each rule.
+"""Sequential covering: the best rule, then the best for what is left, and so on.
 
-A rule scores the log-likelihood that it gains, less a price for each literal. It is kept only if it beats chance
-across groups of examples, allowing for the number of rules that were tried, so random labels give no rule.
+``learn`` tolerates noise. It keeps a rule only if it beats chance across groups of examples, allowing for the number
+of rules that were tried, so random labels give no rule. ``learn_exactly`` covers no negative example.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri, xlogy
 
 from gnnvet.arrays import Array
+from gnnvet.ilp.catalogue import Catalogue
 from gnnvet.ilp.examples import pack, unpack
-from gnnvet.ilp.search import Pattern, Search, Step, length, variables
+from gnnvet.ilp.search import Pattern, Search
+from gnnvet.ilp.selection import best_rule
 from gnnvet.logic.rules import Rule
 
-_DISCOUNT = 0.96
-_PRICE = 2.0
-"""Each literal costs a rule this share of its gain, and this many nats."""
+LIFT = 1 / 3
 _FALSE_RULE_RATE = 0.01
+_EXHAUSTIVE, _LITERALS = 8_000_000_000, 24
+"""The steps that ``learn_exactly`` may spend on a catalogue, and the length of its rules."""
+_REPAIRS = 8
 
 
 class Stop(StrEnum):
     COVERED = "every positive example is covered"
     NO_RULE = "no further rule beats chance"
-    BUDGET = "no further rule was found, but some patterns had too many matches to refine"
+    EXHAUSTED = "every further rule would cover a negative example, or only one example"
+    BUDGET = "no further rule was found within the budget of the search"
     LIMIT = "the limit on the number of rules was reached"
     ONE_CLASS = "the examples are all of one class"
+    FINISHED = "Aleph found no further rule"
+    TIME = "Aleph reached its time limit"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,28 +45,27 @@ class Theory:
     """Positive examples that no rule covers."""
     stop: Stop
 
-
-@dataclass(frozen=True, eq=False)
-class _Goal:
-    """The examples that are still to be told apart, as bits, and the precision that a rule must reach."""
-
-    positive: Array
-    negative: Array
-    precision: float
-
-    def score(self, cover: Array, literals: Array) -> tuple[Array, Array]:
-        """The score of each row of ``cover``, and whether it is precise enough."""
-        p, n, total_p, total_n = (
-            np.bitwise_count(bits).sum(axis=-1).astype(np.float64)
-            for bits in (cover & self.positive, cover & self.negative, self.positive, self.negative)
-        )
-        gain = _likelihood(p, n) + _likelihood(total_p - p, total_n - n) - _likelihood(total_p, total_n)
-        gain = np.where(p * total_n > n * total_p, gain, 0.0)
-        return (gain * _DISCOUNT**literals - _PRICE * literals).round(6), p >= self.precision * (p + n)
+    @classmethod
+    def of(cls, found: Sequence[tuple[Rule, Array]], positive: Array, stop: Stop) -> "Theory":
+        """From rules with their covers. ``stop`` is the reason if some positive example is left."""
+        left = int((positive & ~union([cover for _, cover in found], len(positive))).sum())
+        stop = stop if left or stop is Stop.ONE_CLASS else Stop.COVERED
+        return cls(tuple(rule for rule, _ in found), tuple(cover for _, cover in found), left, stop)
 
 
-def _likelihood(p: Array, n: Array) -> Array:
-    return xlogy(p, p) + xlogy(n, n) - xlogy(p + n, p + n)
+def union(covers: Sequence[Array], count: int) -> Array:
+    return np.any([np.zeros(count, dtype=bool), *covers], axis=0)
+
+
+def one_class(positive: Array, among: Array) -> bool:
+    return not (positive & among).any() or not (~positive & among).any()
+
+
+def beats_chance(cover: Array, surplus: Array, groups: Array, tried: int) -> bool:
+    """Whether the covered examples are surely more often positive than chance. A self-normalised sum over groups."""
+    sums = np.bincount(groups[cover], weights=surplus[cover])
+    errors = float(sums.sum() / np.sqrt((sums**2).sum())) if sums.any() else 0.0
+    return errors >= -NormalDist().inv_cdf(_FALSE_RULE_RATE / max(tried, 1))
 
 
 def learn(
@@ -70,7 +76,7 @@ def learn(
     groups: Array | None = None,
     chance: Array | None = None,
     start: Pattern = (),
-    lift: float = 1 / 3,
+    lift: float = LIFT,
     strict: bool = True,
     max_rules: int = 6,
     max_literals: int = 7,
@@ -84,88 +90,79 @@ def learn(
     """
     count = search.examples.count
     left = np.ones(count, dtype=bool) if among is None else among.copy()
-    if not (positive & left).any() or not (~positive & left).any():
-        return Theory((), (), int((positive & left).sum()), Stop.ONE_CLASS)
+    wanted = positive & left
+    if one_class(positive, left):
+        return Theory.of([], wanted, Stop.ONE_CLASS)
     groups = np.arange(count) if groups is None else groups
     base = float(positive[left].mean())
-    rules: list[Rule] = []
-    covered, stop = [], Stop.LIMIT
-    while len(rules) < max_rules:
-        if not (positive & left).any():
-            stop = Stop.COVERED
-            break
-        goal = _Goal(pack(positive & left), pack(~positive & left), base + lift * (1 - base))
-        pattern, tried = _best(search, goal, start, max_literals, beam)
-        bits = search.cover(pattern) if pattern else None
-        cover = np.zeros(count, dtype=bool) if bits is None else unpack(bits, count)
+    found: list[tuple[Rule, Array]] = []
+    while len(found) < max_rules and (positive & left).any():
+        rule, tried, out_of_budget = best_rule(
+            search,
+            positive & left,
+            ~positive & left,
+            precision=base + lift * (1 - base),
+            max_literals=max_literals,
+            width=beam,
+            start=start,
+        )
+        cover = np.zeros(count, dtype=bool) if rule is None else search.examples.covered(rule)
         expected = np.full(count, positive[left].mean()) if chance is None else chance
-        if _evidence(cover & left, positive - expected, groups) < -ndtri(_FALSE_RULE_RATE / max(tried * strict, 1)):
-            stop = Stop.BUDGET if search.out_of_budget else Stop.NO_RULE
-            break
-        rules.append(search.rule(pattern))
-        covered.append(cover)
+        if rule is None or not beats_chance(cover & left, positive - expected, groups, tried * strict):
+            return Theory.of(found, wanted, Stop.BUDGET if out_of_budget else Stop.NO_RULE)
+        found.append((rule, cover))
         left &= ~cover
-    return Theory(tuple(rules), tuple(covered), int((positive & left).sum()), stop)
+    return Theory.of(found, wanted, Stop.LIMIT)
 
 
-def _evidence(cover: Array, surplus: Array, groups: Array) -> float:
-    """The covered examples' surplus over chance, in standard errors. A self-normalised sum over groups."""
-    sums = np.bincount(groups[cover], weights=surplus[cover])
-    return float(sums.sum() / np.sqrt((sums**2).sum())) if sums.any() else 0.0
+def learn_exactly(search: Search, positive: Array, *, apart: Sequence[Array] = (), max_rules: int = 64) -> Theory:
+    """Rules that cover no negative example, and as many positive ones as any such rules can.
+
+    For each set of examples in ``apart``, the theory starts with the best rule that covers no example outside it.
+    The best rule covers the most positive examples that are left, with the fewest literals.
+    """
+    if positive.all() or not positive.any():
+        return Theory.of([], positive, Stop.ONE_CLASS)
+    catalogue = search.catalogue(_LITERALS, _EXHAUSTIVE)
+
+    def chooser(allowed: Array) -> Callable[[Array], tuple[Rule, Array] | None]:
+        if catalogue is None:
+            return lambda wanted: _searched(search, wanted, ~allowed)
+        pure = catalogue.take(np.flatnonzero(~(catalogue.cover & pack(~allowed)).any(axis=1)))
+        return lambda wanted: _listed(pure, wanted)
+
+    def left() -> Array:
+        return positive & ~union([cover for _, cover in found], len(positive))
+
+    found = list(filter(None, (chooser(positive & part)(positive & part) for part in apart)))
+    fixed, choose = len(found), chooser(positive)
+    while len(found) < max_rules and (best := choose(left())):
+        found.append(best)
+    stop = Stop.LIMIT if len(found) >= max_rules else Stop.BUDGET if catalogue is None else Stop.EXHAUSTED
+    for place in reversed(range(fixed, len(found))):
+        rule, cover = found.pop(place)
+        if (cover & left()).any():
+            found.insert(place, (rule, cover))
+    return Theory.of(found, positive, stop)
 
 
-def _best(search: Search, goal: _Goal, start: Pattern, max_literals: int, width: int) -> tuple[Pattern, int]:
-    """The best precise pattern that the beam meets, and how many it scored."""
-    best: Pattern = ()
-    best_score, tried = 0.0, 0
-    beam: list[Pattern] = [start]
-    seen: set[object] = set()
-    while beam:
-        children = []
-        for parent in beam:
-            options = search.refinements(parent)
-            literals = length(parent) + options.added
-            scores, precise = goal.score(options.cover, literals)
-            scores = np.where(literals <= max_literals, scores, -np.inf)
-            tried += len(scores)
-            if (precise & (scores > best_score)).any():
-                row = int(np.argmax(np.where(precise, scores, -np.inf)))
-                best, best_score = options.child(parent, row), float(scores[row])
-            for row in np.argsort(-scores, kind="stable")[: 3 * width]:
-                if literals[row] < max_literals:
-                    children.append((float(scores[row]), options.child(parent, int(row)), options.cover[row]))
-        beam = []
-        for _, child, cover in sorted(children, key=lambda item: (-item[0], item[1])):
-            if len(beam) == width:
-                break
-            # No refinement can do better than to keep all the positives and lose all the negatives.
-            ideal = goal.score(cover & goal.positive, np.array(length(child) + 1))[0]
-            marks = {search.key(child), (cover.tobytes(), variables(child))} if ideal > best_score else seen
-            if marks and seen.isdisjoint(marks):
-                seen |= marks
-                beam.append(child)
-    return _pruned(search, goal, best, best_score), tried
+def _listed(catalogue: Catalogue, wanted: Array) -> tuple[Rule, Array] | None:
+    gains = np.bitwise_count(catalogue.cover & pack(wanted)).sum(axis=1)
+    if not gains.any():
+        return None
+    row = int(gains.argmax())
+    return catalogue.rule(row), unpack(catalogue.cover[row], len(wanted))
 
 
-def _pruned(search: Search, goal: _Goal, pattern: Pattern, score: float) -> Pattern:
-    """Drop literals that later ones made needless."""
-    for place in range(len(pattern)):
-        shorter = _without(pattern, place)
-        cover = search.cover(shorter) if shorter and search.sound(shorter) else None
-        if cover is not None:
-            new_score, precise = goal.score(cover, np.array(length(shorter)))
-            if precise and new_score > score:
-                return _pruned(search, goal, shorter, float(new_score))
-    return pattern
-
-
-def _without(pattern: Pattern, place: int) -> Pattern:
-    """The pattern less one step, where that leaves every variable introduced in turn; else the empty one."""
-    step = pattern[place]
-    rest = pattern[:place] + pattern[place + 1 :]
-    if step.b < variables(pattern[:place]):
-        return rest
-    later = next((s for s in pattern[place + 1 :] if s.b == step.b), None)
-    if later is None:
-        return ()
-    return (*pattern[:place], Step(*later), *(s for s in pattern[place + 1 :] if s != later))
+def _searched(search: Search, wanted: Array, negative: Array) -> tuple[Rule, Array] | None:
+    """A rule from a sample may cover other negative examples. These then join the sample."""
+    insist = np.zeros(len(wanted), dtype=bool)
+    for _ in range(_REPAIRS * bool(wanted.any())):
+        rule = best_rule(search, wanted, negative, precision=1, price=0, max_literals=12, width=16, insist=insist).rule
+        if rule is None:
+            break
+        cover = search.examples.covered(rule)
+        if not (cover & negative).any():
+            return rule, cover
+        insist |= cover & negative
+    return None

@@ -1,8 +1,10 @@
 """Where a rule holds: sub-graph matching with conditions, distinct nodes for distinct variables."""
 
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from gnnvet.errors import InputError
 from gnnvet.graphs.facts import Facts
 from gnnvet.graphs.schema import Schema
 from gnnvet.ilp import kernels
-from gnnvet.logic.rules import COMPARISONS, Kind, Literal, Rule
+from gnnvet.logic.rules import ALIGNMENTS, COMPARISONS, Kind, Literal, Rule
 
 MAX_MATCHES = 4096
 """Matches listed for one graph."""
@@ -46,18 +48,37 @@ def accepts(literal: Literal, values: Array, schema: Schema) -> Array:
     return COMPARISONS[literal.op](values, literal.value)
 
 
-def relation_test(literal: Literal, schema: Schema) -> tuple[int, float, float]:
-    """The operation, tolerance and constant that decide a relation between two nodes."""
-    attribute = schema.attribute(literal.attributes[0])
-    tolerance = attribute.tolerance or 0.0
+class Test(NamedTuple):
+    """How the kernels decide a literal on two nodes: from two columns and some numbers, or by a list of links."""
+
+    op: int
+    columns: tuple[int, int] = (0, 0)
+    numbers: tuple[float, ...] = ()
+    links: Array | None = None
+
+    def rows(self, a: int, b: int) -> tuple[Array, Array]:
+        padding = (0.0,) * (kernels.NUMBERS - len(self.numbers))
+        return np.array([self.op, a, b, *self.columns]), np.array(self.numbers + padding, dtype=np.float64)
+
+
+def relation_test(literal: Literal, schema: Schema) -> Test:
+    """Its numbers start with the tolerance and a constant."""
+    first, last = (schema.attribute(literal.attributes[i]) for i in (0, -1))
+    columns = (schema.column(literal.attributes[0]), schema.column(literal.attributes[-1]))
+    tolerance = first.tolerance or 0.0
     if literal.kind is Kind.SAME:
-        return kernels.SAME, tolerance, 0.0
+        return Test(kernels.SAME, columns, (tolerance,))
     if literal.kind is Kind.MIRRORED:
-        return kernels.MIRRORED, tolerance, 2 * (attribute.mirror or 0.0)
+        return Test(kernels.MIRRORED, columns, (tolerance, 2 * (first.mirror or 0.0)))
     if literal.kind is Kind.NEAR:
-        return kernels.NEAR, 0.0, (schema.near or 0.0) ** 2
-    lower = literal.name in ("left_of", "up_of" if attribute.down else "down_of")
-    return kernels.LESS, tolerance, 1.0 if lower else -1.0
+        return Test(kernels.NEAR, columns, (0.0, (schema.near or 0.0) ** 2))
+    if literal.kind is Kind.ALIGNMENT:
+        across, up, steep = ALIGNMENTS[literal.name]
+        up = -up if last.down else up
+        corner = ((first.frame or (0, 1))[across > 0], (last.frame or (0, 1))[up > 0])
+        return Test(kernels.ALIGNED, columns, (tolerance, across, last.tolerance or 0.0, up, steep, *corner))
+    lower = literal.name in ("left_of", "up_of" if first.down else "down_of")
+    return Test(kernels.LESS, columns, (tolerance, 1.0 if lower else -1.0))
 
 
 class Matcher:
@@ -92,6 +113,8 @@ class Matcher:
         """The nodes that satisfy a literal on one node, or the links that satisfy one on an edge."""
         if literal.kind is Kind.RING:
             return self.ring(int(literal.value))
+        if literal.kind is Kind.NODE:
+            return np.ones(len(self.facts.node_values), dtype=bool)
         if literal.kind is Kind.EDGE:
             return self.facts.visible
         return accepts(literal, self.facts.values(literal.name), self.facts.schema)
@@ -102,9 +125,8 @@ class Matcher:
             return self.mask(literal)[nodes[:, 0]]
         if literal.on_edge:
             return np.append(self.mask(literal), False)[self.link(nodes[:, 0], nodes[:, 1])]
-        test, numbers = self._relation(literal, 0, 1)
-        a, b = nodes[:, 0].copy(), nodes[:, 1].copy()
-        return kernels.related(self.facts.node_values, np.array(test), np.array(numbers), a, b)
+        test, numbers = relation_test(literal, self.facts.schema).rows(0, 1)
+        return kernels.related(self.facts.node_values, test[None], numbers[None], *nodes.T.copy())
 
     def present(self, rule: Rule) -> Array:
         """Which graphs hold the rule."""
@@ -125,56 +147,63 @@ class Matcher:
                 links[self.link(*matches.nodes(literal).T)] = True
         return nodes, links[:-1]
 
-    def _relation(self, literal: Literal, a: int, b: int) -> tuple[tuple[int, ...], tuple[float, float]]:
-        schema, names = self.facts.schema, literal.attributes
-        op, tolerance, number = relation_test(literal, schema)
-        return (op, a, b, schema.column(names[0]), schema.column(names[-1])), (tolerance, number)
+    def _test(self, literal: Literal) -> Test:
+        if literal.on_edge:
+            return Test(kernels.LINK, links=self.mask(literal))
+        return relation_test(literal, self.facts.schema)
 
     def _match(self, rule: Rule, limit: int) -> Matches:
-        facts = self.facts
-        allowed = {v: np.ones(len(facts.node_values), dtype=bool) for v in rule.variables}
-        for literal in rule.literals:
-            if literal.unary:
-                allowed[literal.variables[0]] &= self.mask(literal)
-        pairs = [literal for literal in rule.literals if not literal.unary]
-        order, anchors = _plan(pairs, {v: int(np.count_nonzero(mask)) for v, mask in allowed.items()})
-        pairs.sort(key=lambda literal: max(map(order.index, literal.variables)))
-        tests, numbers = np.zeros((len(pairs), 5), dtype=np.int64), np.zeros((len(pairs), 2))
-        allowed_links = np.zeros((len(pairs), len(facts.ends)), dtype=bool)
-        for i, literal in enumerate(pairs):
-            a, b = map(order.index, literal.variables)
-            if literal.on_edge:
-                tests[i], allowed_links[i] = (kernels.LINK, a, b, i, 0), self.mask(literal)
-            else:
-                tests[i], numbers[i] = self._relation(literal, a, b)
-        test_ptr = offsets(np.bincount(tests[:, 1:3].max(axis=1), minlength=len(order)))
-        plan = (np.stack([allowed[v] for v in order]), allowed_links, np.array(anchors), test_ptr, tests, numbers)
-
-        counts = np.zeros(len(facts), dtype=np.int64)
-        buffer = np.empty((limit + len(facts.node_values), len(order)), dtype=np.int64)
-        columns = [order.index(v) for v in rule.variables]
-        graph, found = 0, [buffer[:0]]
-        while graph < len(facts):
-            graphs = (facts.node_ptr, self.ptr, self.neighbours, self.links, facts.node_values)
-            reached, written = kernels.match(*graphs, *plan, limit, MAX_STEPS, buffer, counts, graph)
-            if reached == graph:
-                raise TooCostlyError(
-                    f"matching '{rule}' in a graph of {facts.sizes[graph]} nodes takes more than {MAX_STEPS:,} "
-                    "steps; join its variables with edges, or narrow them"
-                )
-            found.append(buffer[:written, columns])
-            graph = reached
-        return Matches(rule, np.concatenate(found), counts)
+        graphs = (self.facts.node_ptr, self.ptr, self.neighbours, self.links, self.facts.node_values)
+        return backtrack(rule, limit, graphs, self.mask, self._test)
 
 
-def _plan(pairs: list[Literal], candidates: dict[str, int]) -> tuple[list[str], list[int]]:
+def backtrack(
+    rule: Rule,
+    limit: int,
+    graphs: tuple[Array, Array, Array, Array, Array],
+    mask: Callable[[Literal], Array],
+    test: Callable[[Literal], Test],
+) -> Matches:
+    """Up to ``limit`` matches in each graph. ``graphs`` are the first arguments of the kernel."""
+    node_ptr = graphs[0]
+    allowed = {v: np.ones(node_ptr[-1], dtype=bool) for v in rule.variables}
+    for literal in rule.literals:
+        if literal.unary:
+            allowed[literal.variables[0]] &= mask(literal)
+    pairs = {literal: test(literal) for literal in rule.literals if not literal.unary}
+    order, anchors = _plan(pairs, {v: int(np.count_nonzero(nodes)) for v, nodes in allowed.items()})
+    tests, numbers = np.zeros((len(pairs), 5), dtype=np.int64), np.zeros((len(pairs), kernels.NUMBERS))
+    links = np.zeros((len(pairs), max([0, *(len(t.links) for t in pairs.values() if t.links is not None)])), dtype=bool)
+    for i, literal in enumerate(sorted(pairs, key=lambda literal: max(map(order.index, literal.variables)))):
+        tests[i], numbers[i] = pairs[literal].rows(*map(order.index, literal.variables))
+        links[i] = False if pairs[literal].links is None else pairs[literal].links
+    test_ptr = offsets(np.bincount(tests[:, 1:3].max(axis=1), minlength=len(order)))
+    plan = (np.stack([allowed[v] for v in order]), links, np.array(anchors), test_ptr, tests, numbers)
+
+    counts = np.zeros(len(node_ptr) - 1, dtype=np.int64)
+    buffer = np.empty((limit + node_ptr[-1], len(order)), dtype=np.int64)
+    columns = [order.index(v) for v in rule.variables]
+    graph, found = 0, [buffer[:0]]
+    while graph < len(counts):
+        reached, written = kernels.match(*graphs, *plan, limit, MAX_STEPS, buffer, counts, graph)
+        if reached == graph:
+            raise TooCostlyError(
+                f"matching '{rule}' in a graph of {np.diff(node_ptr)[graph]} nodes takes more than {MAX_STEPS:,} "
+                "steps; join its variables with edges, or narrow them"
+            )
+        found.append(buffer[:written, columns])
+        graph = reached
+    return Matches(rule, np.concatenate(found), counts)
+
+
+def _plan(pairs: Mapping[Literal, Test], candidates: dict[str, int]) -> tuple[list[str], list[int]]:
     """Start at the rarest variable, and go on along edges where there are any, then along relations."""
     order: list[str] = []
     anchors: list[int] = []
 
     def ties(variable: str) -> tuple[list[int], int]:
         bound = [(lit, v) for lit in pairs if variable in lit.variables for v in lit.variables if v in order]
-        return [order.index(v) for lit, v in bound if lit.on_edge], len(bound)
+        return [order.index(v) for lit, v in bound if pairs[lit].links is not None], len(bound)
 
     while len(order) < len(candidates):
         free = (v for v in candidates if v not in order)

@@ -6,7 +6,7 @@ every labelling of the examples.
 """
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import permutations
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from gnnvet.arrays import Array
 from gnnvet.ilp import kernels
+from gnnvet.ilp.catalogue import Catalogue
 from gnnvet.ilp.examples import Examples, pack
 from gnnvet.logic.rules import Kind, Literal, Rule
 
@@ -62,11 +63,12 @@ class Search:
         self.out_of_budget = False
         pairs = examples.language.on_pairs
         self._on_edge = np.array([False, *(literal.on_edge for literal in pairs)] + [False] * (63 - len(pairs)))
-        self._converse = [0, *(pairs.index(literal.reversed().on("A", "B")) + 1 for literal in pairs)]
+        self._converse = [0, *(pairs.index(examples.language.converse(literal)) + 1 for literal in pairs)]
         self._growing = np.arange(len(pairs) + 1) if examples.language.all_pairs else np.flatnonzero(self._on_edge)
         self.rows = lru_cache(maxsize=48)(self._rows)
         self.refinements = lru_cache(maxsize=256)(self._refinements)
         self._layout = cache(self._candidates)
+        self.catalogue = cache(partial(Catalogue.of, examples, max_variables, min_cover))
 
     def cover(self, pattern: Pattern) -> Array | None:
         """The examples that a pattern covers, as bits; None past the budget."""
@@ -89,16 +91,12 @@ class Search:
 
     def pattern(self, literal: Literal) -> Pattern:
         """The pattern of one literal on A, or on A and B; empty if the language lacks it."""
-        options = self.examples.language.on_nodes if literal.unary else self.examples.language.on_pairs
-        return (Step(0, -1 if literal.unary else 1, options.index(literal) + 1),) if literal in options else ()
+        language = self.examples.language
+        return (Step(0, -1 if literal.unary else 1, language.bit(literal)),) if language.has(literal) else ()
 
     def rule(self, pattern: Pattern) -> Rule:
         language = self.examples.language
-        literals: list[Literal] = []
-        for a, b, bit in pattern:
-            if bit:
-                names = [chr(ord("A") + v) for v in (a, b) if v >= 0]
-                literals.append((language.on_nodes if b < 0 else language.on_pairs)[bit - 1].on(*names))
+        literals = [language.literal(bit, *(v for v in (a, b) if v >= 0)) for a, b, bit in pattern if bit]
         typed = {lit.variables for lit in literals if lit.on_edge and lit.kind is not Kind.EDGE}
         return Rule(tuple(lit for lit in literals if lit.kind is not Kind.EDGE or lit.variables not in typed)).tidy()
 

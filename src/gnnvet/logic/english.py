@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gnnvet.logic.rules import Kind, Literal, Rule, Vocabulary, value_text
+from gnnvet.logic.rules import ALIGNMENTS, Kind, Literal, Rule, Vocabulary, value_text
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _BOUNDS = {">=": "at least", ">": "more than", "<=": "at most", "<": "less than", "==": "exactly"}
@@ -44,9 +44,9 @@ class _Noun:
     def one(self) -> str:
         return _indefinite(self.head) + self.tail
 
-    def several(self, amount: int) -> str:
+    def several(self, amount: int, more: str = "") -> str:
         ending = "es" if self.head.endswith(("s", "x", "ch", "sh")) else "s"
-        return f"{_number(amount)} {self.head}{ending}{self.tail}"
+        return f"{_number(amount)} {more}{self.head}{ending}{self.tail}"
 
 
 def _measure(literal: Literal, vocabulary: Vocabulary) -> str:
@@ -63,7 +63,9 @@ def _measure(literal: Literal, vocabulary: Vocabulary) -> str:
 
 def _noun(literals: Sequence[Literal], vocabulary: Vocabulary) -> _Noun:
     adjectives, head, measures, rings = [], vocabulary.noun, [], []
-    for literal in sorted(literals, key=lambda lit: (lit.name, lit.op != ">=", str(lit.value))):
+    for literal in sorted(
+        Rule(tuple(literals)).conditions().literals, key=lambda lit: (lit.name, lit.op != ">=", str(lit.value))
+    ):
         value = str(literal.value)
         named = literal.kind is Kind.VALUE and value[:1].isalpha()
         if literal.kind is Kind.RING:
@@ -115,6 +117,21 @@ def _pair(noun: _Noun, literals: Sequence[Literal], vocabulary: Vocabulary) -> s
     return f"{noun.several(2)}{f' of the same {alike}' if alike else ''} {listed(verbs)}"
 
 
+def _bearing(name: str) -> str:
+    """How the second node of an alignment lies to the first."""
+    across, up, steep = ALIGNMENTS[name]
+    sideways, upwards = ("", "right of", "left of")[across], ("", "above", "below")[up]
+    if not (across and up):
+        return f"lies straight {sideways}{upwards}"
+    if not steep:
+        return f"lies on the way to the {word(name)} corner from"
+    return f"lies {upwards} and somewhat {sideways}" if steep > 0 else f"lies {sideways} and somewhat {upwards}"
+
+
+def _subject_first(literal: Literal) -> Literal:
+    return literal.on(*literal.variables[::-1]) if literal.kind is Kind.ALIGNMENT else literal
+
+
 def _verbs(literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
     """What one node is to another, up to the place where the other is named."""
     verbs = []
@@ -130,6 +147,7 @@ def _verbs(literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
         "mirrored_y": "has the mirrored y of",
         "near": "lies near",
     } | {name: f"lies {text}" for name, text in _DIRECTIONS.items()}
+    phrases |= {lit.name: _bearing(lit.name) for lit in literals if lit.kind is Kind.ALIGNMENT}
     return listed(verbs + [phrases[lit.predicate] for lit in literals if lit.predicate in phrases])
 
 
@@ -146,16 +164,18 @@ def english(rule: Rule, vocabulary: Vocabulary) -> str:
     variables = rule.variables
     nouns = {v: _noun([lit for lit in rule.literals if lit.variables == (v,)], vocabulary) for v in variables}
     pairs: dict[tuple[str, str], list[Literal]] = {}
-    for literal in rule.literals:
+    for literal in sorted(map(_subject_first, rule.literals), key=lambda lit: lit.kind is not Kind.ALIGNMENT):
         if not literal.unary:
             turned = literal.reversed() if literal.variables[::-1] in pairs else literal
             pairs.setdefault((turned.variables[0], turned.variables[1]), []).append(turned)
 
     first = nouns[variables[0]]
     if len(set(nouns.values())) == 1:
-        if len(variables) == 2 and all(lit.kind is not Kind.DIRECTION for lit in rule.literals):
+        if len(variables) == 2 and all(lit.kind not in (Kind.DIRECTION, Kind.ALIGNMENT) for lit in rule.literals):
             return _pair(first, next(iter(pairs.values()), []), vocabulary)
         edges = {_edge(group, vocabulary) for group in pairs.values()}
+        if len(variables) > 2 and not pairs:
+            return f"there are {first.several(len(variables))}"
         if len(edges) == 1 and _is_ring(pairs, variables):
             edge = edges.pop()
             return f"{first.several(len(variables))} form a ring" + (f", each joined by {edge}" if edge else "")
@@ -179,8 +199,13 @@ def english(rule: Rule, vocabulary: Vocabulary) -> str:
         start = "" if one == subject else f"{mention(one)} "
         clauses.append(f"{start}{_verbs(group, vocabulary)} {mention(other)}")
         subject = one
-    if loose := [mention(v) for v in variables if v not in seen]:
-        clauses.append(f"there is {listed(loose)}")
+    loose, bare = [], _noun([], vocabulary)
+    others = sorted((nouns[v] for v in variables if v not in seen), key=lambda noun: noun == bare)
+    for noun, amount in Counter(others).items():
+        one = mention(next(v for v in variables if nouns[v] == noun and v not in seen))
+        loose.append(one if amount == 1 else noun.several(amount, "more " * one.startswith("another")))
+    if loose:
+        clauses.append(f"there {'is' if loose[0].startswith('a') else 'are'} {listed(loose)}")
     return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
 
 
@@ -188,4 +213,5 @@ def condition_english(literal: Literal, vocabulary: Vocabulary) -> str:
     """One condition, in terms of the rule's variables."""
     if literal.unary:
         return f"{literal.variables[0]} is {_noun([literal], vocabulary).one()}"
-    return f"{literal.variables[0]} {_verbs([literal], vocabulary)} {literal.variables[1]}"
+    one, other = _subject_first(literal).variables
+    return f"{one} {_verbs([literal], vocabulary)} {other}"

@@ -81,6 +81,8 @@ def rule_clause(name: str, rule: Rule) -> str:
 
 
 def _goals(literal: Literal, nodes: list[Variable], number: Variable) -> list[Term]:
+    if literal.kind is Kind.NODE:
+        return []
     if literal.kind is Kind.COMPARE:
         comparison = _COMPARISONS.get(literal.op, literal.op)
         return [Term(literal.predicate, *nodes, number), Term(comparison, number, literal.value)]

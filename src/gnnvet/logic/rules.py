@@ -22,6 +22,20 @@ DIRECTIONS: Mapping[str, tuple[str, str]] = {
 }
 """For each direction, its axis and its converse."""
 
+ALIGNMENTS: Mapping[str, tuple[int, int, int]] = {
+    name: signs
+    for side, across in (("right", 1), ("left", -1))
+    for end, up in (("top", 1), ("bottom", -1))
+    for name, signs in (
+        (f"middle_{side}", (across, 0, 0)),
+        (f"{end}_middle", (0, up, 0)),
+        (f"{end}_{side}", (across, up, 0)),
+        (f"middle_{side}_{end}_{side}", (across, up, -1)),
+        (f"{end}_middle_{end}_{side}", (across, up, 1)),
+    )
+}
+"""Where B lies as seen from A, as three signs: rightwards, upwards, and steeper than the ray to the corner."""
+
 RING_SIZES = range(3, 11)
 
 
@@ -29,11 +43,13 @@ class Kind(StrEnum):
     VALUE = "value"  # element(A, n), bond(A, B, double)
     COMPARE = "compare"  # size(A) >= 0.15, length(A, B) < 2, degree(A) >= 3
     RING = "ring"  # in_ring(A, 6)
+    NODE = "node"  # node(A)
     EDGE = "edge"  # edge(A, B)
     SAME = "same"  # same_color(A, B)
     MIRRORED = "mirrored"  # mirrored_x(A, B)
     DIRECTION = "direction"  # left_of(A, B)
     NEAR = "near"  # near(A, B)
+    ALIGNMENT = "alignment"  # top_middle_top_left(A, B)
 
 
 def quote(name: str) -> str:
@@ -74,7 +90,7 @@ class Literal:
     @property
     def relation(self) -> bool:
         """Whether it compares two nodes, joined or not."""
-        return self.kind in (Kind.SAME, Kind.MIRRORED, Kind.DIRECTION, Kind.NEAR)
+        return self.kind in (Kind.SAME, Kind.MIRRORED, Kind.DIRECTION, Kind.NEAR, Kind.ALIGNMENT)
 
     @property
     def on_edge(self) -> bool:
@@ -86,15 +102,20 @@ class Literal:
         """The attributes whose values it reads."""
         if self.kind is Kind.DIRECTION:
             return (DIRECTIONS[self.name][0],)
-        if self.kind is Kind.NEAR:
+        if self.kind in (Kind.NEAR, Kind.ALIGNMENT):
             return ("x", "y")
-        return () if self.kind in (Kind.EDGE, Kind.RING) else (self.name,)
+        return () if self.kind in (Kind.NODE, Kind.EDGE, Kind.RING) else (self.name,)
 
     def on(self, *variables: str) -> "Literal":
         return replace(self, variables=variables)
 
+    def renamed(self, names: Mapping[str, str]) -> "Literal":
+        return self.on(*(names[variable] for variable in self.variables))
+
     def reversed(self) -> "Literal":
-        """The same condition, with its variables in the other order."""
+        """The same condition, with its variables in the other order. An alignment has no other form."""
+        if self.kind is Kind.ALIGNMENT:
+            return self
         name = DIRECTIONS[self.name][1] if self.kind is Kind.DIRECTION else self.name
         return replace(self, name=name, variables=self.variables[::-1])
 
@@ -122,10 +143,14 @@ class Rule:
 
     def tidy(self) -> "Rule":
         """The same rule with variables A, B, ..., and each node's own conditions next to its first mention."""
-        order = self.variables
+        order = tuple(dict.fromkeys((*self.conditions().variables, *self.variables)))
         names = {old: chr(ord("A") + i) for i, old in enumerate(order)}
         literals = sorted(self.literals, key=lambda lit: (max(map(order.index, lit.variables)), lit.unary))
-        return Rule(tuple(literal.on(*(names[v] for v in literal.variables)) for literal in literals))
+        return Rule(tuple(literal.renamed(names) for literal in literals))
+
+    def conditions(self) -> "Rule":
+        """The rule without the nodes of which it asks nothing."""
+        return Rule(tuple(literal for literal in self.literals if literal.kind is not Kind.NODE))
 
     def __len__(self) -> int:
         return len(self.literals)

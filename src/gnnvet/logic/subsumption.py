@@ -19,7 +19,7 @@ def subsumes(general: Rule, specific: Rule) -> bool:
         for target in targets:
             if target not in mapping.values():
                 wider = {**mapping, order[depth]: target}
-                mapped = (literal.on(*(wider[v] for v in literal.variables)) for literal in due[depth])
+                mapped = (literal.renamed(wider) for literal in due[depth])
                 if all(_follows(literal, specific) for literal in mapped) and extend(wider):
                     return True
         return False
@@ -50,7 +50,7 @@ def _follows(wanted: Literal, rule: Rule) -> bool:
     if any(_implies(given, wanted) or _implies(given.reversed(), wanted) for given in rule.literals):
         return True
     if wanted.kind is not Kind.SAME:
-        return False
+        return wanted.kind is Kind.NODE and wanted.variables[0] in rule.variables
     first, second = (
         {lit.value for lit in rule.literals if (lit.kind, lit.name, lit.variables) == (Kind.VALUE, wanted.name, (v,))}
         for v in wanted.variables

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import networkx as nx
 import numpy as np
 from PIL import ImageColor
 
@@ -97,6 +96,8 @@ def _places(drawing: Drawing, schema: Schema, figure: bool) -> Array:
 
 def _layout(drawing: Drawing) -> Array:
     """Kamada and Kawai's springs. They start from classical scaling, which leaves rings untangled."""
+    import networkx as nx
+
     graph = nx.empty_graph(len(drawing.nodes))
     graph.add_edges_from(edge.ends for edge in drawing.edges)
     lengths = nx.floyd_warshall_numpy(graph)
@@ -119,11 +120,14 @@ def _mark(node: DrawnNode, place: Array, radius: float, schema: Schema) -> Mark:
         name, value = categories[0], str(node.values[categories[0]])
         fill = _PALETTE[(*schema.nodes[name].values, value).index(value) % len(_PALETTE)]
         label = value.capitalize()[:2]
-    corners = ""
-    if sides := {"triangle": 3, "square": 4}.get(str(shape).lower()):
-        angles = np.pi / 2 + np.pi / sides + 2 * np.pi * np.arange(sides) / sides
-        points = place + radius * np.stack([np.cos(angles), np.sin(angles)], axis=1)
-        corners = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    corners = outline(str(shape), place, radius)
     return Mark(
         float(place[0]), float(place[1]), round(radius, 1), corners, fill, label, node.variable, _title(node.values)
     )
+
+
+def outline(shape: str, place: Array, radius: float) -> str:
+    """The points of a triangle or a square; nothing for other shapes."""
+    sides = {"triangle": 3, "square": 4}.get(shape.lower(), 0)
+    angles = np.pi / 2 + np.pi * (1 + 2 * np.arange(sides)) / max(sides, 1)
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in place + radius * np.stack([np.cos(angles), np.sin(angles)], axis=1))

@@ -1,21 +1,22 @@
 """The result of a check."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
-from typing import Any
+
+from rich.console import RenderableType
 
 from gnnvet.errors import unknown
-from gnnvet.files import write_files
+from gnnvet.ilp.tasks import exported
+from gnnvet.report.document import Document
 from gnnvet.report.page import page
-from gnnvet.report.text import plain_summary
+from gnnvet.report.text import summary
 from gnnvet.validation.evidence import Evidence
 from gnnvet.validation.results import ConceptResult, Findings, Outcome, Role
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report:
+class Report(Document):
     """``report["nitro"]`` is the result for one concept, and ``report.findings`` all that report.json holds."""
 
     findings: Findings
@@ -48,24 +49,17 @@ class Report:
     def __iter__(self) -> Iterator[str]:
         return (concept.name for concept in self.concepts)
 
-    def to_dict(self) -> dict[str, Any]:
-        return self.findings.model_dump(mode="json")
-
     def to_html(self) -> str:
         return page(self.findings)
 
-    def save(self, folder: str | Path, *, facts: bool = False) -> None:
-        """Write report.html, report.json and rules.pl; with ``facts`` also facts.pl, which holds all the graphs."""
-        files = {
-            "report.html": self.to_html(),
-            "report.json": self.findings.model_dump_json(indent=1) + "\n",
-            "rules.pl": self._evidence.rules_program(),
-        }
-        write_files(Path(folder), files | ({"facts.pl": self._evidence.facts_program()} if facts else {}))
+    def summary(self) -> RenderableType:
+        return summary(self.findings)
 
-    def __repr__(self) -> str:
-        return plain_summary(self.findings)
+    def save(self, folder: str | Path, *, facts: bool = False, export: str | Iterable[str] = ()) -> None:
+        """Write report.html, report.json and rules.pl.
 
-    def _repr_html_(self) -> str:
-        style = "width:100%;height:44rem;border:0"
-        return f'<iframe title="gnnvet report" sandbox style="{style}" srcdoc="{escape(self.to_html())}"></iframe>'
+        :param facts: Also write facts.pl, which holds all the graphs.
+        :param export: Also write the tasks behind rules A and B, for ``aleph`` or ``popper``.
+        """
+        files = {"rules.pl": self._evidence.rules_program(), **exported(self._evidence.tasks(), export)}
+        self._write(folder, files | ({"facts.pl": self._evidence.facts_program()} if facts else {}))

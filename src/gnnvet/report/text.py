@@ -1,8 +1,6 @@
 """The verdict in a few lines, for a terminal."""
 
-from io import StringIO
-
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -67,9 +65,3 @@ def summary(findings: Findings) -> RenderableType:
         subject = f"Agreement of {comparison.source} with the expectations for {comparison.supports}"
         parts.append(Text(f"{subject}: {agreement} (0 is chance)"))
     return Group(*parts)
-
-
-def plain_summary(findings: Findings) -> str:
-    text = StringIO()
-    Console(file=text, width=110, color_system=None, force_jupyter=False).print(summary(findings))
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

@@ -1,23 +1,26 @@
 """Relevance, sub-graphs, ranking, rules: one path for an explainer (branch A) and for the expectations (B)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gnnvet.arrays import Array
 from gnnvet.graphs.facts import Codec
 from gnnvet.graphs.relevance import Relevance
+from gnnvet.ilp.aleph import Aleph
 from gnnvet.ilp.examples import Examples
 from gnnvet.ilp.language import Language
-from gnnvet.ilp.learner import Theory, learn
+from gnnvet.ilp.learner import LIFT, Stop, Theory, beats_chance, learn, one_class, union
 from gnnvet.ilp.matching import Matcher
 from gnnvet.ilp.search import Search
+from gnnvet.ilp.tasks import Task
 from gnnvet.validation.concepts import Claim
 from gnnvet.validation.subgraphs import Ranking, SubGraphs, rank, sample_subgraphs
 
 EXPECTATIONS = "expectations"
 _GRAPHS, _LEAST_GRAPHS, _ELEMENTS = 640, 60, 60_000
+_FOR_ALEPH = 600
 
 
 def sample_graphs(classes: Array, weights: Array, rng: np.random.Generator) -> Array:
@@ -53,11 +56,12 @@ class Branch:
     subgraphs: SubGraphs
     test: Array
     ranking: Ranking
+    task: Task
     theory: Theory
 
     @property
     def covered(self) -> Array:
-        return np.any([np.zeros(len(self.test), dtype=bool), *self.theory.covered], axis=0)
+        return union(self.theory.covered, len(self.test))
 
 
 def learn_branches(
@@ -69,6 +73,7 @@ def learn_branches(
     test: Array,
     groups: Array,
     rng: np.random.Generator,
+    aleph: Aleph | None = None,
 ) -> list[Branch]:
     """Rules for each source and class. All arguments describe the same sample of graphs."""
     everything, links = sample_subgraphs(matcher, rng), codec.links
@@ -86,8 +91,28 @@ def learn_branches(
             ranking = rank(subgraphs, on_nodes, on_links)
             if source.source != EXPECTATIONS or ranking.ranked.any():
                 among, units = ranking.ranked & ~held_out, groups[subgraphs.graph]
-                theory = learn(
-                    search, ranking.positive, among=among, groups=units, chance=ranking.chance, max_rules=4, beam=5
-                )
-                branches.append(Branch(source.source, int(target), numbers, subgraphs, held_out, ranking, theory))
+                base = ranking.positive[among].mean() if among.any() else 0.0
+                task = Task(search.examples, ranking.positive, np.flatnonzero(among), base + LIFT * (1 - base))
+                if aleph is None or one_class(ranking.positive, among):
+                    theory = learn(
+                        search, ranking.positive, among=among, groups=units, chance=ranking.chance, max_rules=4, beam=5
+                    )
+                else:
+                    theory = _by_aleph(aleph, task, among, ranking, units)
+                branches.append(Branch(source.source, int(target), numbers, subgraphs, held_out, ranking, task, theory))
     return branches
+
+
+def _by_aleph(aleph: Aleph, task: Task, among: Array, ranking: Ranking, units: Array) -> Theory:
+    """Aleph learns from a sample. A rule stays if it beats chance on the examples that Aleph did not see."""
+    sample = task.examples.sample(among, min(_FOR_ALEPH, len(task.index) // 2))
+    unseen = among.copy()
+    unseen[sample] = False
+    if len(set(task.positive[sample].tolist())) < 2:
+        return Theory.of([], task.positive & among, Stop.NO_RULE)
+    theory, found = aleph.learn(replace(task, index=sample)), []
+    for rule, cover in zip(theory.rules, theory.covered, strict=True):
+        if beats_chance(cover & unseen, task.positive - ranking.chance, units, len(theory.rules)):
+            found.append((rule, cover))
+            unseen &= ~cover
+    return Theory.of(found, task.positive & among, Stop.TIME if theory.stop is Stop.TIME else Stop.NO_RULE)

@@ -11,6 +11,7 @@ from gnnvet.graphs.dataset import Dataset, split
 from gnnvet.graphs.facts import Codec
 from gnnvet.graphs.relevance import Relevance
 from gnnvet.graphs.schema import Schema
+from gnnvet.ilp.aleph import Aleph
 from gnnvet.ilp.language import Language
 from gnnvet.ilp.matching import Matcher
 from gnnvet.progress import Track, silent
@@ -41,6 +42,7 @@ class Options:
     targets: Array | None = None
     """Without a model: the class that the relevance of each graph explains, if not its label."""
     track: Track = silent
+    aleph: Aleph | None = None
 
 
 def _schema(dataset: Dataset, model: Model | None, targets: Array | None) -> Schema:
@@ -78,14 +80,17 @@ def run_check(
     part = Codec(dataset.graphs.take(sample), schema)
     part_matcher = Matcher(part.facts)
     sources = [*sources, expected_relevance(part, part_matcher, expected, classes[sample])]
-    branches = learn_branches(part, part_matcher, language, sources, classes[sample], test[sample], groups[sample], rng)
+    branches = learn_branches(
+        part, part_matcher, language, sources, classes[sample], test[sample], groups[sample], rng, options.aleph
+    )
 
     judged: Sequence[Judged]
     if model is None:
         judged = [Judged(*pair, Finding(Verdict.NOT_TESTED, None, "There is no model to test.", [])) for pair in named]
     else:
         lab = Lab(dataset, codec, matcher, model, groups, options.margin, options.seed)
-        proposed = [rule for branch in branches if branch.source != EXPECTATIONS for rule in branch.theory.rules]
+        learned = (rule for branch in branches if branch.source != EXPECTATIONS for rule in branch.theory.rules)
+        proposed = [rule.conditions() for rule in learned if rule.conditions()]
         judged = intervene(lab, named, proposed, language, test, track)
 
     writeup = WriteUp(Illustrator(matcher, dataset.labels, predicted), judged, branches)
@@ -110,6 +115,7 @@ def run_check(
         ),
         margin=options.margin,
         confidence=CONFIDENCE,
+        learner="embedded" if options.aleph is None else "aleph",
         seed=options.seed,
     )
     rules = {j.claim.name: j.claim.rule for j in judged if j.claim.rule is not None}

@@ -22,18 +22,32 @@ def status_in(rule: Rule, others: Sequence[Rule]) -> str:
     return "specialised" if any(subsumes(rule, other) for other in others) else "missing"
 
 
-def kappa(a: Array, b: Array, strata: Array, units: Array, rng: np.random.Generator) -> Estimate | None:
-    """Cohen's kappa, with chance taken within each stratum, and a 95% bootstrap interval over the units."""
-    if not len(a):
-        return None
+def _tallies(a: Array, b: Array, strata: Array, units: Array) -> Array:
     units, strata = (np.unique(codes, return_inverse=True)[1] for codes in (units, strata))
     sums = np.zeros((units.max() + 1, strata.max() + 1, 4))
     np.add.at(sums, (units, strata), np.stack([np.ones(len(a)), a, b, a != b], axis=1))
+    return sums
+
+
+def _kappas(tallies: Array) -> Array:
+    total, in_a, in_b, differing = np.moveaxis(tallies, -1, 0)
+    by_chance = (in_a + in_b - 2 * in_a * in_b / total.clip(1)).sum(axis=1)
+    return np.where(by_chance > 1e-9, 1 - differing.sum(axis=1) / by_chance.clip(1e-9), 0.0)
+
+
+def cohen(a: Array, b: Array, strata: Array) -> float:
+    """Cohen's kappa, with chance taken within each stratum."""
+    return float(_kappas(_tallies(a, b, strata, np.zeros(len(a))))[0])
+
+
+def kappa(a: Array, b: Array, strata: Array, units: Array, rng: np.random.Generator) -> Estimate | None:
+    """The same with a 95% bootstrap interval over the units."""
+    if not len(a):
+        return None
+    sums = _tallies(a, b, strata, units)
     weights = rng.multinomial(len(sums), np.full(len(sums), 1 / len(sums)), _RESAMPLES + 1)
     weights[0] = 1
-    total, in_a, in_b, differing = np.einsum("ru,usk->krs", weights, sums)
-    by_chance = (in_a + in_b - 2 * in_a * in_b / total.clip(1)).sum(axis=1)
-    values = np.where(by_chance > 1e-9, 1 - differing.sum(axis=1) / by_chance.clip(1e-9), 0.0)
+    values = _kappas(np.einsum("ru,usk->rsk", weights, sums))
     value, low, high = (round(float(x), 4) + 0.0 for x in (values[0], *np.quantile(values[1:], (0.025, 0.975))))
     return Estimate(value=value, low=low, high=high)
 

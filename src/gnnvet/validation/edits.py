@@ -38,6 +38,8 @@ class Edit(StrEnum):
 
 def edits_for(literal: Literal, rule: Rule, schema: Schema) -> list[Edit]:
     """The kinds of edit that can break a condition of a rule."""
+    if literal.kind is Kind.NODE:
+        return []
     if literal.kind in (Kind.EDGE, Kind.RING):
         return [Edit.REWIRE, Edit.DELETE]
     if literal.attributes[0] not in schema.nodes | schema.edges:

@@ -1,5 +1,6 @@
 """The rules of a check and the examples behind them, as Prolog programs."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,9 @@ import numpy as np
 from gnnvet.arrays import Array
 from gnnvet.graphs.predicates import vocabulary
 from gnnvet.ilp import export
+from gnnvet.ilp.learner import Stop
 from gnnvet.ilp.matching import Matcher
+from gnnvet.ilp.tasks import Task
 from gnnvet.logic.english import english
 from gnnvet.logic.prolog import Term, comment, declaration, rule_clause
 from gnnvet.logic.rules import Rule
@@ -38,6 +41,15 @@ class Evidence:
         for name, rule in self.rules.items():
             sections.append("\n".join([comment(english(rule, words)), declaration(name, 1), rule_clause(name, rule)]))
         return "\n\n".join(sections) + "\n"
+
+    def tasks(self) -> dict[str, Task]:
+        """What each rule set was learned from, by source and class."""
+        classes = self.matcher.facts.schema.classes
+        return {
+            re.sub(r"[^\w-]+", "_", f"{i}-{branch.source}-{classes[branch.target]}")[:100]: branch.task
+            for i, branch in enumerate(self.branches, 1)
+            if branch.theory.stop is not Stop.ONE_CLASS
+        }
 
     def facts_program(self) -> str:
         declarations = export.declarations(self.matcher.facts.schema)

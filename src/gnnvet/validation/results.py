@@ -29,11 +29,11 @@ class Outcome(StrEnum):
     EXPLORED = "explored"
 
 
-class _Value(BaseModel):
+class Value(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Estimate(_Value):
+class Estimate(Value):
     value: float
     low: float
     high: float
@@ -47,7 +47,7 @@ class Effect(Estimate):
     """The share of predictions that differ between the control and the broken graph."""
 
 
-class EditResult(_Value):
+class EditResult(Value):
     edit: str
     context: str
     keeps_counts: bool
@@ -57,7 +57,7 @@ class EditResult(_Value):
     """The mean change from the unedited graph, for the broken graph and for its control."""
 
 
-class ConditionResult(_Value):
+class ConditionResult(Value):
     literal: str
     english: str
     verdict: Verdict
@@ -66,18 +66,18 @@ class ConditionResult(_Value):
     edits: list[EditResult] = []
 
 
-class DrawnNode(_Value):
+class DrawnNode(Value):
     values: dict[str, str | float]
     variable: str = ""
 
 
-class DrawnEdge(_Value):
+class DrawnEdge(Value):
     ends: tuple[int, int]
     values: dict[str, str | float]
     matched: bool
 
 
-class Drawing(_Value):
+class Drawing(Value):
     """One match in its graph, or in the part of a large graph around it."""
 
     graph: int
@@ -88,7 +88,7 @@ class Drawing(_Value):
     edges: list[DrawnEdge]
 
 
-class ConceptResult(_Value):
+class ConceptResult(Value):
     name: str
     role: Role
     supports: str | None
@@ -107,7 +107,7 @@ class ConceptResult(_Value):
     drawings: list[Drawing] = []
 
 
-class LearnedRule(_Value):
+class LearnedRule(Value):
     name: str
     rule: str
     english: str
@@ -118,7 +118,7 @@ class LearnedRule(_Value):
     drawings: list[Drawing] = []
 
 
-class RuleSet(_Value):
+class RuleSet(Value):
     """Rules for the more relevant sub-graphs of one class: branch A from an explainer, B from the expectations."""
 
     branch: str
@@ -132,7 +132,7 @@ class RuleSet(_Value):
     stopped: str
 
 
-class Comparison(_Value):
+class Comparison(Value):
     source: str
     supports: str
     rules_b: dict[str, str]
@@ -148,7 +148,7 @@ class Comparison(_Value):
     """Balanced accuracy of one branch's rules on the other's ranking."""
 
 
-class ModelResult(_Value):
+class ModelResult(Value):
     accuracy: float | None = None
     balanced_accuracy: float | None = None
     majority: float | None = None
@@ -158,7 +158,7 @@ class ModelResult(_Value):
     beats_chance: bool | None = None
 
 
-class DataSummary(_Value):
+class DataSummary(Value):
     name: str
     graphs: int
     classes: list[str]
@@ -167,7 +167,7 @@ class DataSummary(_Value):
     fitted_schema: dict[str, object]
 
 
-class Findings(_Value):
+class Findings(Value):
     format: int = FORMAT
     passed: bool | None
     outcome: Outcome
@@ -181,4 +181,5 @@ class Findings(_Value):
     margin: float
     confidence: float
     """Of each bound of an effect."""
+    learner: str = "embedded"
     seed: int

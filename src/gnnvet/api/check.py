@@ -1,98 +1,29 @@
-"""What Python users call. Torch is loaded only where there is a model or PyG data."""
+"""The check."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gnnvet.api.arguments import DEFAULT_EXPLAINER, valid_seed
+from gnnvet.api.data import Data, dataset_for
 from gnnvet.arrays import Array
-from gnnvet.datasets.kandinsky.figures import recognised
-from gnnvet.datasets.load import read_dataset
 from gnnvet.datasets.relevance_files import read_relevance
 from gnnvet.errors import InputError
 from gnnvet.graphs.dataset import Dataset
-from gnnvet.graphs.fitting import require_same_layout
 from gnnvet.graphs.relevance import Relevance
 from gnnvet.graphs.schema import Schema
+from gnnvet.ilp.aleph import TIME_LIMIT, Aleph
 from gnnvet.progress import Track, silent
 from gnnvet.report.report import Report
 from gnnvet.validation.check import Options, run_check
 from gnnvet.validation.concepts import Concept, Expectations
 from gnnvet.validation.lab import Model
 
-DEFAULT_EXPLAINER = "integrated_gradients"
-
-Data = Dataset | str | Path | Iterable[Any]
-"""A TU or Kandinsky folder, what ``load_data`` returned, or any sequence of PyG ``Data``."""
 Concepts = Concept | Iterable[Concept] | None
-
-
-def load_data(data: Data, *, schema: Schema | str | Path | None = None, task: int | None = None) -> Dataset:
-    """Read a TU or Kandinsky folder, or take in PyG graphs."""
-    if isinstance(schema, str | Path):
-        schema = Schema.load(schema)
-    if not isinstance(schema, Schema | None):
-        raise InputError(f"schema must be a Schema or the path of one, not {type(schema).__name__}")
-    if isinstance(data, str | Path):
-        return read_dataset(data, schema)
-    if isinstance(data, Dataset):
-        return data if schema is None else replace(data, schema=schema)
-    from gnnvet.gnn.pyg import from_pyg
-
-    name = getattr(data, "name", None)
-    graphs, labels = from_pyg(data, task=task)
-    return recognised(Dataset(graphs, labels, schema or Schema(), name if isinstance(name, str) else "the data"))
-
-
-def to_pyg(data: Data, *, schema: Schema | str | Path | None = None) -> list[Any]:
-    """The graphs as a list of PyG ``Data``, with the features that gnnvet would show a model."""
-    from gnnvet.gnn import pyg
-
-    dataset = load_data(data, schema=schema)
-    return pyg.to_pyg(dataset.graphs, dataset.labels)
-
-
-def train(
-    data: Data,
-    *,
-    arch: str = "gine",
-    schema: Schema | str | Path | None = None,
-    epochs: int | None = None,
-    hidden: int = 64,
-    layers: int = 3,
-    seed: int = 0,
-    track: Track = silent,
-) -> Any:
-    """Train a ``gcn``, ``gin`` or ``gine``. The model's ``scores`` are its accuracy on the three parts of the data."""
-    from gnnvet.gnn import training
-
-    dataset = load_data(data, schema=schema)
-    return training.train(
-        dataset, arch=arch, epochs=epochs, hidden=hidden, layers=layers, seed=_seed(seed), track=track
-    )
-
-
-def explain(
-    model: Callable[..., Any],
-    data: Data,
-    *,
-    explainer: str = DEFAULT_EXPLAINER,
-    schema: Schema | str | Path | None = None,
-    task: int | None = None,
-    seed: int = 0,
-    track: Track = silent,
-) -> Relevance:
-    """The relevance of each graph's nodes and edges for the class that the model predicts."""
-    from gnnvet.explainers.run import require_known, run_explainer
-    from gnnvet.gnn.adapter import adapted
-
-    require_known(explainer)
-    graphs = dataset_for(model, data, schema, task).graphs
-    with adapted(model, graphs, task=task, seed=_seed(seed), track=track) as adapter:
-        return run_explainer(explainer, adapter, graphs, np.arange(len(graphs)), seed=seed, track=track)
 
 
 def check(
@@ -110,6 +41,8 @@ def check(
     task: int | None = None,
     rebuild: Callable[[Any], Any] | None = None,
     margin: float = 0.05,
+    learner: str = "embedded",
+    time_limit: float = TIME_LIMIT,
     seed: int = 0,
     track: Track = silent,
 ) -> Report:
@@ -124,11 +57,12 @@ def check(
     :param task: The column of ``y`` and of the model's output to check, where there are several binary tasks.
     :param rebuild: Takes an edited ``Data`` and returns it with its derived features recomputed.
     :param margin: The least change of probability that counts as an effect.
+    :param learner: Of rules A and B: ``embedded``, or ``aleph``, which gets ``time_limit`` seconds for each rule set.
     :param track: Shows progress; ``rich.progress.track`` will do.
     """
     if not (isinstance(margin, Real) and 0 < float(margin) < 1):
         raise InputError(f"margin is {margin!r}, but must be a number between 0 and 1")
-    margin, seed = float(margin), _seed(seed)
+    margin, seed, aleph = float(margin), valid_seed(seed), Aleph.chosen(learner, time_limit)
     expectations = _expectations(expect, forbid, allow)
     names = list(dict.fromkeys([explainer] if isinstance(explainer, str) else [] if explainer is None else explainer))
     if model is None and (relevance is None or names):
@@ -143,6 +77,7 @@ def check(
         _held_out(model, test, dataset),
         given[0].targets if given else None,
         track,
+        aleph,
     )
     if model is None:
         return Report(*run_check(dataset, None, lambda index: ([given[0].take(index)], []), expectations, options))
@@ -169,23 +104,6 @@ def check(
         if rebuild is not None:
             dataset = replace(dataset, rebuild=graphwise(rebuild, graphs))
         return Report(*run_check(dataset, Model(adapter, adapter.probabilities), explained, expectations, options))
-
-
-def dataset_for(model: object, data: Data, schema: Schema | str | Path | None, task: int | None = None) -> Dataset:
-    """The data under the given schema, or else under the one that ``train`` stored with the model."""
-    stored = getattr(model, "schema", None)
-    stored = stored if isinstance(stored, Schema) else None
-    dataset = load_data(data, schema=stored if schema is None and not isinstance(data, Dataset) else schema, task=task)
-    fitted = dataset.fitted
-    if stored is not None:
-        require_same_layout(stored, fitted)
-    return dataset
-
-
-def _seed(seed: int) -> int:
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
-        raise InputError(f"seed is {seed!r}, but must be a whole number from 0 to 2**63 - 1")
-    return int(seed)
 
 
 def _expectations(expect: Any, forbid: Any, allow: Any) -> Expectations:

@@ -1,0 +1,1 @@
+"""What Python users call. Torch is loaded only where there is a model or PyG data."""
