@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from gnnvet import cli
 
@@ -42,6 +43,28 @@ def prolog():
 @pytest.fixture(scope="session")
 def chromium():
     return program("chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.fixture
+def browser(chromium):
+    """Opens a file in Chromium. The page may make no further request, log nothing, and must fit a narrow screen."""
+    requests, messages, opened = [], [], []
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", messages.append)
+        page.on("pageerror", messages.append)
+
+        def visit(path):
+            opened.append(path.as_uri())
+            page.goto(path.as_uri())
+            return page
+
+        yield visit
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert (requests, messages) == (opened, [])
 
 
 @pytest.fixture(scope="session")

@@ -69,6 +69,13 @@ def test_odd_names_survive():
         (FIGURES, MIRROR_PAIR, "two objects of the same shape, colour and size lie at the same height, mirrored"),
         (FIGURES, "color(A, red), shape(A, circle)", "there is a red circle"),
         (FIGURES, "size(A) >= 0.15", "there is an object with size at least 0.15 mm"),
+        (
+            FIGURES,
+            "shape(A, circle), shape(B, square), top_middle_top_left(A, B)",
+            "a square lies above and somewhat left of a circle",
+        ),
+        (FIGURES, "shape(A, circle), shape(B, circle), node(C)", "there are two circles and another object"),
+        (FIGURES, "node(A), node(B), node(C)", "there are three objects"),
         (FIGURES, "same_color(A, B)", "two objects have the same colour"),
         (FIGURES, "shape(A, circle), shape(B, square), left_of(A, B)", "a circle lies left of a square"),
         (FIGURES, "color(A, red), color(B, blue)", "there is a red object and a blue object"),

@@ -1,3 +1,7 @@
+import math
+from bisect import bisect_right
+from itertools import permutations
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -8,9 +12,12 @@ from oracles import WORDS, as_data, codec_of, matcher_of, matches, random_graphs
 from planted import both_ways
 from torch_geometric.data import Data
 
+import gnnvet
+from gnnvet.graphs.predicates import vocabulary
 from gnnvet.ilp import matching
 from gnnvet.ilp.matching import Matcher, TooCostlyError
 from gnnvet.logic.parse import parse_rule
+from gnnvet.logic.rules import ALIGNMENTS
 
 
 def plain(graphs):
@@ -69,3 +76,33 @@ def test_a_hopeless_search_is_refused(monkeypatch):
     assert not plain([nx.cycle_graph(100)] * 50).present(triangle).any()
     with pytest.raises(TooCostlyError, match="60 nodes"):
         plain([nx.complete_bipartite_graph(30, 30)]).present(triangle)
+
+
+@pytest.mark.parametrize("down", [False, True])
+def test_alignments_are_the_sectors_between_eight_rays(down):
+    names = ["middle_right", "top_right", "top_middle", "top_left"]
+    names += ["middle_left", "bottom_left", "bottom_middle", "bottom_right"]
+    points = [(x, y) for x in range(1, 8) for y in range(1, 6)]
+    schema = gnnvet.Schema(
+        nodes={"x": {"frame": (0, 8), "tolerance": 0}, "y": {"frame": (0, 6), "tolerance": 0, "down": down}}
+    )
+    matcher = Matcher(
+        codec_of([Data(x=torch.tensor([(x, 6.0 - y if down else y * 1.0) for x, y in points]))], schema).facts
+    )
+    expected = {name: set() for name in ALIGNMENTS}
+    for (a, (x, y)), (b, (u, v)) in permutations(enumerate(points), 2):
+        targets = [(8, y), (8, 6), (x, 6), (0, 6), (0, y), (0, 0), (x, 0), (8, 0), (u, v)]
+        *rays, angle = (round(math.atan2(q - y, p - x) % math.tau, 9) for p, q in targets)
+        last = bisect_right(rays, angle) - 1
+        sides = (
+            [names[last]]
+            if angle == rays[last]
+            else sorted((names[last], names[(last + 1) % 8]), key=lambda name: "middle" not in name)
+        )
+        expected["_".join(sides)].add((a, b))
+    for name, pairs in expected.items():
+        assert (
+            set(map(tuple, matcher.matches(parse_rule(f"{name}(A, B)", vocabulary(schema))).rows.tolist()))
+            == pairs
+            != set()
+        )

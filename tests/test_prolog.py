@@ -4,10 +4,12 @@ from collections import Counter
 
 import numpy as np
 from hypothesis import given, settings
-from oracles import matcher_of, random_graphs, rules
+from oracles import WORDS, matcher_of, random_graphs, rules
 from planted import NITRO, SCHEMA, THIO, Planted, labelled, molecules
 
 import gnnvet
+from gnnvet.logic.parse import parse_rule
+from gnnvet.logic.rules import ALIGNMENTS
 from gnnvet.validation.evidence import Evidence
 
 
@@ -36,11 +38,13 @@ def test_random_rules_cover_the_same_graphs(prolog, tmp_path):
         collected[f"r{len(collected)}"] = rule
 
     collect()
+    for text in (*(f"{name}(A, B), color(A, red)" for name in ALIGNMENTS), "node(A), node(B), color(C, red)"):
+        collected[f"r{len(collected)}"] = parse_rule(text, WORDS)
     matcher = matcher_of(random_graphs(5, count=25))
     evidence = Evidence(matcher, collected, [], np.zeros(0))
     (tmp_path / "rules.pl").write_text(evidence.rules_program())
     (tmp_path / "facts.pl").write_text(evidence.facts_program())
-    goal = "forall((between(0, 299, I), atom_concat(r, I, R), example(G, graph), once(call(R, G))), writeln(R-G))"
+    goal = "forall((between(0, 316, I), atom_concat(r, I, R), example(G, graph), once(call(R, G))), writeln(R-G))"
     expected = {f"{name}-g{i}" for name, rule in collected.items() for i in np.flatnonzero(matcher.present(rule))}
     assert set(prolog(goal, tmp_path / "rules.pl", tmp_path / "facts.pl")) == expected
     assert 0.1 < len(expected) / (300 * 25) < 0.9

@@ -2,7 +2,6 @@ import json
 
 import pytest
 from planted import NITRO, SCHEMA, THIO, Planted, labelled, molecules
-from playwright.sync_api import sync_playwright
 
 import gnnvet
 from gnnvet.validation.results import Findings
@@ -17,33 +16,21 @@ def report():
     return gnnvet.check(Planted(), labelled(molecules(), Planted()), schema=schema, expect=expect)
 
 
-def test_the_page_in_a_browser(report, chromium, tmp_path):
+def test_the_page_in_a_browser(report, browser, tmp_path):
     report.save(tmp_path)
-    requests, messages = [], []
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", messages.append)
-        page.on("pageerror", messages.append)
-        page.goto((tmp_path / "report.html").as_uri())
-
-        assert page.inner_text("h1") == "Failed"
-        assert page.locator("script").count() == 0
-        expected, discovered = page.locator("article").all()
-        assert expected.locator("h3").inner_text() == f"{MARKUP} unused expected"
-        assert "double bond" in discovered.locator(".sentence").inner_text()
-        drawing = discovered.locator("figure svg").first
-        assert drawing.bounding_box()["width"] > 150
-        assert (drawing.locator(".halo").count(), drawing.locator(".glow").count()) == (2, 1)
-        assert not discovered.locator("pre").is_visible()
-        discovered.get_by_text("Prolog").click()
-        assert discovered.locator("pre").inner_text() == report.discoveries[0].prolog
-        assert page.get_by_text("Rules B, from the expectations").is_visible()
-
-        page.set_viewport_size({"width": 360, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert (len(requests), messages) == (1, [])
+    page = browser(tmp_path / "report.html")
+    assert page.inner_text("h1") == "Failed"
+    assert page.locator("script").count() == 0
+    expected, discovered = page.locator("article").all()
+    assert expected.locator("h3").inner_text() == f"{MARKUP} unused expected"
+    assert "double bond" in discovered.locator(".sentence").inner_text()
+    drawing = discovered.locator("figure svg").first
+    assert drawing.bounding_box()["width"] > 150
+    assert (drawing.locator(".halo").count(), drawing.locator(".glow").count()) == (2, 1)
+    assert not discovered.locator("pre").is_visible()
+    discovered.get_by_text("Prolog").click()
+    assert discovered.locator("pre").inner_text() == report.discoveries[0].prolog
+    assert page.get_by_text("Rules B, from the expectations").is_visible()
 
 
 def test_a_drawing_marks_a_real_match(report):

@@ -5,6 +5,7 @@ of their variables, also have the same refinements, so a breadth-first search ne
 These are the free sets of itemset mining (Boulicaut, Bykowski and Rigotti 2003), over tuples in place of transactions.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from math import factorial, perm
@@ -13,11 +14,11 @@ import numpy as np
 
 from gnnvet.arrays import Array, offsets
 from gnnvet.ilp import kernels
-from gnnvet.ilp.examples import Examples, pack, scrambled
+from gnnvet.ilp.examples import Examples, pack, scrambled, unpack
 from gnnvet.logic.rules import Literal, Rule
 
-_STEPS_PER_CELL, _STEPS_PER_PATTERN = 40, 4000
-"""The tables and the patterns may take only so much of a budget, which bounds their memory."""
+_STEPS_PER_EXAMPLE, _STEPS_PER_CELL, _STEPS_PER_PATTERN = 20_000, 40, 4000
+"""Examples, tables and patterns may take only so much of a budget, which bounds their memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +36,25 @@ class Catalogue:
         cls, examples: Examples, max_variables: int, min_cover: int, max_literals: int, budget: int
     ) -> "Catalogue | None":
         """None if listing them all would take more steps than the budget."""
+        if not examples.language.all_pairs or examples.count * _STEPS_PER_EXAMPLE > budget:
+            return None
+        kept, stand_ins = _without_copies(examples, min_cover)
+        found = cls._of_distinct(examples.take(kept), max_variables, min_cover, max_literals, budget)
+        if found is None or len(kept) == examples.count:
+            return found
+        if len(found.cover) * examples.count > budget // 4:
+            return None
+        return replace(found, cover=pack(unpack(found.cover, len(kept))[:, stand_ins]))
+
+    @classmethod
+    def _of_distinct(
+        cls, examples: Examples, max_variables: int, min_cover: int, max_literals: int, budget: int
+    ) -> "Catalogue | None":
         language, sizes = examples.language, np.bincount(np.diff(examples.slot_ptr)).tolist()
         most = min(max_variables, len(sizes) - 1)
         tuples = max(sum(count * perm(size, k) for size, count in enumerate(sizes)) for k in range(most + 1))
         width = most * len(language.on_nodes) + most * (most - 1) // 2 * len(language.on_pairs) + 8 * factorial(most)
-        if not language.all_pairs or tuples * width * _STEPS_PER_CELL > budget:
+        if tuples * width * _STEPS_PER_CELL > budget:
             return None
         literals: list[Literal] = []
         covers, paths = [], []
@@ -62,6 +77,23 @@ class Catalogue:
 
     def rule(self, row: int) -> Rule:
         return Rule(tuple(self.literals[place] for place in self.paths[row, ::-1] if place >= 0)).tidy()
+
+
+def _without_copies(examples: Examples, most: int) -> tuple[Array, Array]:
+    """The examples without those that have so many equal ones before them, and where each finds its equal there."""
+    slots, pairs = examples.slot_ptr.tolist(), examples.ptr[examples.slot_ptr].tolist()
+    places: dict[bytes, list[int]] = defaultdict(list)
+    kept: list[int] = []
+    stand_ins = []
+    for i in range(examples.count):
+        equal = places[
+            examples.unary[slots[i] : slots[i + 1]].tobytes() + examples.masks[pairs[i] : pairs[i + 1]].tobytes()
+        ]
+        if len(equal) < most:
+            equal.append(len(kept))
+            kept.append(i)
+        stand_ins.append(equal[-1])
+    return np.array(kept), np.array(stand_ins)
 
 
 def _tuples(examples: Examples, k: int) -> Array:
@@ -88,8 +120,7 @@ def _with_variables(
             examples.unary[a] if single else examples.masks[examples.ptr[a] + b - examples.slot_ptr[example] - (b > a)]
         )
         count = len(language.on_nodes if single else language.on_pairs)
-        bits = np.unpackbits(words.reshape(len(rows), -1).view(np.uint8), axis=1, count=count + 1, bitorder="little")
-        truth.append(bits[:, 1:].astype(bool))
+        truth.append(unpack(words.reshape(len(rows), -1), count + 1)[:, 1:])
         literals += [language.literal(bit, *variables) for bit in range(1, count + 1)]
         mentions += [sum(1 << v for v in variables)] * count
     table = np.hstack(truth)

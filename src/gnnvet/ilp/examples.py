@@ -21,7 +21,7 @@ def pack(flags: Array) -> Array:
 
 
 def unpack(words: Array, length: int) -> Array:
-    return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), count=length, bitorder="little").astype(bool)
+    return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), -1, length, "little").view(bool)
 
 
 def scrambled(words: Array) -> Array:

@@ -20,7 +20,7 @@ from gnnvet.logic.rules import Rule
 
 LIFT = 1 / 3
 _FALSE_RULE_RATE = 0.01
-_EXHAUSTIVE, _LITERALS = 8_000_000_000, 24
+_EXHAUSTIVE, _LITERALS = 1_000_000_000, 24
 """The steps that ``learn_exactly`` may spend on a catalogue, and the length of its rules."""
 _REPAIRS = 8
 

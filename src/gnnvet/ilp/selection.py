@@ -15,7 +15,7 @@ from gnnvet.logic.rules import Rule
 
 DISCOUNT, PRICE = 0.96, 2.0
 """Each literal costs a rule this share of its gain, and this many nats."""
-WHOLE, SAMPLE = 65_536, 8192
+WHOLE, SAMPLE = 32_768, 8192
 """Up to so many examples are searched whole. Of more, the search sees so many positive and so many negative ones."""
 _TINY = 100_000_000
 """The steps that a catalogue may take before the beam is used in its place."""

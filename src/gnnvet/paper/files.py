@@ -89,7 +89,7 @@ def _parse(line: str, relations: Sequence[str]) -> SubGraph:
         raise InputError(f"{name!r} is not a name such as graph_31")
     if label not in _CLASSES:
         raise InputError(unknown("class", fields[3], _CLASSES))
-    if rest := _FACT.sub("", fields[4]).strip(" \t,."):
+    if rest := _FACT.sub("", fields[4]).replace(",", " ").strip().strip("."):
         raise InputError(f"{rest[:40]!r} is not a fact")
     facts: dict[str, list[tuple[str, ...]]] = defaultdict(list)
     for predicate, inside in dict.fromkeys(_FACT.findall(fields[4])):
