@@ -39,7 +39,7 @@ def test_a_rule_is_read_back_from_its_text(rule):
         ("bond(A, thin)", 1, 1, "bond(A, B, thin)"),
         ("in_ring(A, 2)", 1, 12, "3 to 10"),
         ("edge(A, B) & edge(B, C)", 1, 12, "found '&'"),
-        ("not(color(A, red))", 1, 10, "it has no not"),
+        ("not(color(A, red)", 1, 18, "found the end of the rule"),
         ("", 1, 1, "expected a name"),
     ],
 )

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gnnvet.api.check import check
     from gnnvet.api.data import load_data, to_pyg
+    from gnnvet.api.deformation import deformation_response
     from gnnvet.api.models import explain, train
     from gnnvet.api.paper import run_paper
+    from gnnvet.api.rules import learn_rules
     from gnnvet.errors import InputError
     from gnnvet.gnn.storage import load_model, save_model
     from gnnvet.graphs.relevance import Relevance
     from gnnvet.graphs.schema import Schema
     from gnnvet.report.paper import PaperReport
     from gnnvet.report.report import Report
+    from gnnvet.report.rules import Rules
     from gnnvet.validation.concepts import Concept, Expectations
     from gnnvet.validation.results import Verdict
 
@@ -24,10 +27,13 @@ __all__ = [
     "PaperReport",
     "Relevance",
     "Report",
+    "Rules",
     "Schema",
     "Verdict",
     "check",
+    "deformation_response",
     "explain",
+    "learn_rules",
     "load_data",
     "load_model",
     "run_paper",
@@ -43,10 +49,13 @@ _HOMES = {
     "PaperReport": "report.paper",
     "Relevance": "graphs.relevance",
     "Report": "report.report",
+    "Rules": "report.rules",
     "Schema": "graphs.schema",
     "Verdict": "validation.results",
     "check": "api.check",
+    "deformation_response": "api.deformation",
     "explain": "api.models",
+    "learn_rules": "api.rules",
     "load_data": "api.data",
     "load_model": "gnn.storage",
     "run_paper": "api.paper",

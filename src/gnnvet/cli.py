@@ -2,10 +2,10 @@
 
 import sys
 import traceback
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from typer import Argument, Option
@@ -34,6 +34,7 @@ DataArgument = Annotated[Path, Argument(metavar="DATA", help="A TU folder or a K
 SchemaOption = Annotated[Path | None, Option(metavar="FILE", help="schema.toml: names for attributes and classes.")]
 SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 WeightsOption = Annotated[Path | None, Option(metavar="FILE", help="A state dict or safetensors file for the factory.")]
+FactsOption = Annotated[bool, Option("--facts", help="Also write facts.pl, the graphs in Prolog.")]
 LearnerOption = Annotated[str, Option(metavar="NAME", help="embedded, or aleph: its pack, or the file in ALEPH_PL.")]
 TimeLimitOption = Annotated[float, Option(metavar="SECONDS", help="For each of Aleph's tasks.")]
 ExportOption = Annotated[
@@ -41,6 +42,7 @@ ExportOption = Annotated[
     Option(metavar="FORMAT", help="Also write each learning task for aleph or popper. May be repeated."),
 ]
 _MODEL = Option("--model", metavar="MODEL", help="A folder that train wrote, or package.module:factory.")
+_PATTERNS = "symmetry, horizontal-symmetry, red, triangle, two-pairs or deformation."
 _EXPLAINERS = "integrated_gradients, gnnexplainer or random."
 
 
@@ -78,6 +80,12 @@ def _working(folder: Path) -> Iterator["Track"]:
         yield track
 
 
+def _model(source: str | None, weights: Path | None) -> Callable[..., Any] | None:
+    if source is None and weights:
+        raise InputError("--weights needs --model")
+    return None if source is None else gnnvet.load_model(source, weights=weights)
+
+
 def _show(report: "Document", out: Path) -> None:
     from rich.console import Console
 
@@ -109,12 +117,14 @@ def demo(
 
 @app.command()
 def generate(
-    pattern: Annotated[str, Argument(metavar="PATTERN", help="symmetry.")],
+    pattern: Annotated[str, Argument(metavar="PATTERN", help=_PATTERNS)],
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     count: Annotated[int, Option(min=1, max=100_000, help="Figures in each class.")] = 500,
     shortcut: Annotated[str | None, Option(help="A colour or shape to plant in the true class.")] = None,
     counterfactuals: Annotated[bool, Option(help="Also write figures that break one condition each.")] = True,
     images: Annotated[bool, Option(help="Write a PNG beside each CSV.")] = True,
+    model: Annotated[str | None, Option(metavar="MODEL", help="With deformation: plot this model's response.")] = None,
+    weights: WeightsOption = None,
     seed: SeedOption = 0,
 ) -> None:
     """Generate Kandinsky figures, with the expectation that decides them."""
@@ -124,11 +134,21 @@ def generate(
 
         if out.exists() and any(out.iterdir()):
             raise InputError(f"{out} is not empty; new figures would mix with what is there")
-        classes = ("true", "false", "counterfactual")[: 2 + counterfactuals]
+        if model is not None and pattern != "deformation":
+            raise InputError("--model goes with the pattern deformation only")
+        network, classes = _model(model, weights), ("true", "false", "counterfactual")[: 2 + counterfactuals]
         figures = generate.generate(pattern, count, classes=classes, shortcut=shortcut, seed=seed)
-        files = folder.folder_files(figures, images=images, track=track)
-        write_files(out, files | {"expect.toml": generate.expectation(pattern)})
-    typer.echo(f"Wrote {count} figures in each of {', '.join(classes)}, and expect.toml, to {out}")
+        files = folder.folder_files(figures, images=images, track=track) | {
+            "expect.toml": generate.expectation(pattern)
+        }
+        response = None
+        if network is not None:
+            response = gnnvet.deformation_response(network, count=count, shortcut=shortcut, seed=seed)
+        write_files(out, files | (response.files() if response else {}))
+    amounts = ", ".join(f"{len(part)} {name}" for name, part in figures.items())
+    typer.echo(f"Wrote figures ({amounts}) and expect.toml to {out}")
+    if response:
+        _show(response, out)
 
 
 @app.command()
@@ -190,7 +210,7 @@ def check(
         str | None, Option(metavar="FUNCTION", help="package.module:function that recomputes derived features.")
     ] = None,
     margin: Annotated[float, Option(help="The least change of probability that counts as an effect.")] = 0.05,
-    facts: Annotated[bool, Option("--facts", help="Also write facts.pl, the graphs in Prolog.")] = False,
+    facts: FactsOption = False,
     learner: LearnerOption = "embedded",
     time_limit: TimeLimitOption = 60,
     export: ExportOption = None,
@@ -213,7 +233,7 @@ def check(
 
             function = find_function(rebuild)
         report = gnnvet.check(
-            None if model is None else gnnvet.load_model(model, weights=weights),
+            _model(model, weights),
             data,
             schema=schema,
             expect=expectations,
@@ -229,6 +249,25 @@ def check(
         report.save(out, facts=facts, export=formats)
     _show(report, out)
     raise typer.Exit(EXIT_CODES[report.outcome])
+
+
+@app.command()
+def rules(
+    data: DataArgument,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")] = Path("out/rules"),
+    model: Annotated[str | None, _MODEL] = None,
+    schema: SchemaOption = None,
+    weights: WeightsOption = None,
+    max_rules: Annotated[int, Option(min=1, help="At most so many rules.")] = 30,
+    facts: FactsOption = False,
+    seed: SeedOption = 0,
+) -> None:
+    """Learn a short set of weighted rules for the labels, or for a model's predictions."""
+    with _working(out) as track:
+        network = _model(model, weights)
+        found = gnnvet.learn_rules(data, model=network, schema=schema, max_rules=max_rules, seed=seed, track=track)
+        found.save(out, facts=facts)
+    _show(found, out)
 
 
 @app.command()
@@ -256,12 +295,10 @@ def paper(
         from gnnvet.ilp.tasks import export_formats
 
         formats = export_formats(export or [])
-        if model is None and weights:
-            raise InputError("--weights needs --model")
         report = gnnvet.run_paper(
             benchmark,
             profile=profile,
-            model=None if model is None else gnnvet.load_model(model, weights=weights),
+            model=_model(model, weights),
             explainer=explainer,
             figures=figures,
             learner=learner,

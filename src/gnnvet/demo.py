@@ -31,7 +31,7 @@ RECIPES = {
 
 def run_demo(*, seed: int = 0, track: Track = silent) -> Iterator[tuple[str, Any, Report]]:
     """The name, the model and the report of each recipe."""
-    concept = Concept(*PATTERNS["symmetry"], supports="true", necessary=True)
+    concept = Concept(*PATTERNS["symmetry"][:2], supports="true", necessary=True)
     for name, recipe in RECIPES.items():
         figures = generate("symmetry", recipe.figures, classes=recipe.classes, shortcut=recipe.shortcut, seed=seed)
         data = as_dataset(figures, Schema(), f"the figures of the {name} model")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gnnvet.api.arguments import DEFAULT_EXPLAINER, valid_seed
+from gnnvet.api.arguments import DEFAULT_EXPLAINER, group_codes, held_out, valid_seed
 from gnnvet.api.data import Data, dataset_for
 from gnnvet.arrays import Array
 from gnnvet.datasets.relevance_files import read_relevance
@@ -73,8 +73,8 @@ def check(
     options = Options(
         margin,
         seed,
-        _groups(groups, len(dataset)),
-        _held_out(model, test, dataset),
+        group_codes(groups, len(dataset)),
+        held_out(model, test, dataset),
         given[0].targets if given else None,
         track,
         aleph,
@@ -130,28 +130,3 @@ def _relevance(given: Relevance | str | Path | None, dataset: Dataset) -> list[R
     if not (np.isfinite(given.nodes).all() and np.isfinite(given.edges).all()):
         raise InputError("the relevance holds NaN or infinity")
     return [given]
-
-
-def _groups(groups: Sequence[Any] | None, count: int) -> Array | None:
-    if groups is None:
-        return None
-    names, codes = np.unique([str(name) for name in np.asarray(groups).tolist()], return_inverse=True)
-    if len(codes) != count:
-        raise InputError(f"groups has {len(codes)} entries, but there are {count} graphs")
-    if len(names) < 4:
-        raise InputError(f"too few groups: there are {len(names)}, and at least 4 are needed")
-    return codes
-
-
-def _held_out(model: object, test: Sequence[int] | Sequence[bool] | None, dataset: Dataset) -> Array | None:
-    if test is None:
-        trained_on = getattr(model, "trained_on", None)
-        if not isinstance(trained_on, frozenset):
-            return None
-        return np.array([mark not in trained_on for mark in dataset.graphs.fingerprints()])
-    index, mask = np.asarray(test), np.zeros(len(dataset), dtype=bool)
-    try:
-        mask[index] = True
-    except IndexError as error:
-        raise InputError(f"test must be indices or a mask of the {len(dataset)} graphs: {error}") from error
-    return mask

@@ -45,6 +45,15 @@ class Dataset:
         """The schema held against the features, with what it leaves open filled in."""
         return fit_schema(self.schema, self.graphs)
 
+    def with_classes(self, outputs: int | None, targets: Array | None = None) -> Schema:
+        """The fitted schema with a name for every class, for a model with so many outputs."""
+        schema = self.fitted
+        needed = max([1, *(int(classes.max()) + 1 for classes in (self.labels, targets) if classes is not None)])
+        count = outputs or max(needed, len(schema.classes))
+        if needed > count or len(schema.classes) not in (0, count):
+            raise InputError(f"the model tells {count} classes apart, but the data has {len(schema.classes) or needed}")
+        return schema.model_copy(update={"classes": schema.classes or tuple(map(str, range(count)))})
+
     def require_enough(self) -> None:
         """Refuse data from which nothing can be learned or concluded."""
         if len(self) < MIN_GRAPHS:

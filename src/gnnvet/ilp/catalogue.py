@@ -12,9 +12,9 @@ from math import factorial, perm
 
 import numpy as np
 
-from gnnvet.arrays import Array, offsets
+from gnnvet.arrays import Array, offsets, scrambled
 from gnnvet.ilp import kernels
-from gnnvet.ilp.examples import Examples, pack, scrambled, unpack
+from gnnvet.ilp.examples import Examples, pack, unpack
 from gnnvet.logic.rules import Literal, Rule
 
 _STEPS_PER_EXAMPLE, _STEPS_PER_CELL, _STEPS_PER_PATTERN = 20_000, 40, 4000

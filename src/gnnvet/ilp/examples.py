@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gnnvet.arrays import Array, gather, offsets, owners
+from gnnvet.arrays import Array, gather, offsets, owners, scrambled
 from gnnvet.ilp import kernels
 from gnnvet.ilp.language import Language
 from gnnvet.ilp.matching import Matcher, Test, backtrack
@@ -22,15 +22,6 @@ def pack(flags: Array) -> Array:
 
 def unpack(words: Array, length: int) -> Array:
     return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), -1, length, "little").view(bool)
-
-
-def scrambled(words: Array) -> Array:
-    """Numbers that look random, one for each word: the last step of SplitMix64."""
-    words = words.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        words ^= words >> np.uint64(shift)
-        words *= np.uint64(factor)
-    return words ^ (words >> np.uint64(31))
 
 
 def _sums(words: Array, ptr: Array) -> Array:

@@ -25,7 +25,7 @@ def declarations(schema: Schema) -> list[str]:
 
 def definitions(rules: Iterable[Rule], schema: Schema) -> list[str]:
     """A clause for each relation that the rules use, with the schema's tolerances."""
-    relations = {literal.predicate: literal for rule in rules for literal in rule.literals if literal.relation}
+    relations = {literal.predicate: literal for rule in rules for literal in rule.plain() if literal.relation}
     return [_definition(relations[name], schema) for name in sorted(relations)]
 
 
@@ -82,6 +82,6 @@ def facts_lines(matcher: Matcher, rules: Iterable[Rule]) -> Iterator[str]:
         yield from (
             f"{functor}({s}, {text})." for s, text in zip((nodes, pairs)[predicate.nodes - 1], texts, strict=True)
         )
-    sizes = {int(literal.value) for rule in rules for literal in rule.literals if literal.kind is Kind.RING}
+    sizes = {int(literal.value) for rule in rules for literal in rule.plain() if literal.kind is Kind.RING}
     for size in sorted(sizes):
         yield from (f"in_ring(n{node}, {size})." for node in np.flatnonzero(matcher.ring(size)))

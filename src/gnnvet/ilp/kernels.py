@@ -251,10 +251,7 @@ def survey(
             for word in range(words):
                 seen[v * words + word] |= unary[node, word]
             for place in range(ptr[node], ptr[node + 1]):
-                partner, bound = partners[place], -1
-                for other in range(variables):
-                    if rows[row, other] == partner:
-                        bound = other
+                partner, bound = partners[place], _variable(rows, row, partners[place])
                 if bound > v:
                     seen[pairs_at + v * variables + bound] |= masks[place]
                 elif bound < 0:
@@ -271,6 +268,58 @@ def survey(
                 while bits:
                     cover[current >> 6, word * 64 + np.int64(trailing_zeros(bits))] |= flag
                     bits &= bits - one
+
+
+@kernel
+def tally(
+    rows: Array,
+    example: Array,
+    unary: Array,
+    ptr: Array,
+    partners: Array,
+    masks: Array,
+    growing: Array,
+    widths: Array,
+    counts: Array,
+) -> None:
+    """Add to ``counts[example, candidate]`` the matches of each refinement.
+
+    The candidates are those of ``survey``, in groups as wide as there are node literals and pair literals.
+    """
+    variables, one = rows.shape[1], np.uint64(1)
+    pairs_at = variables * widths[0]
+    new_at = pairs_at + variables * variables * widths[1]
+    for row in range(len(rows)):
+        current = example[rows[row, 0]]
+        for v in range(variables):
+            node = rows[row, v]
+            for word in range(unary.shape[1]):
+                _add_bits(counts, current, v * widths[0] + 64 * word, unary[node, word])
+            for place in range(ptr[node], ptr[node + 1]):
+                partner, bound = partners[place], _variable(rows, row, partners[place])
+                if bound > v:
+                    _add_bits(counts, current, pairs_at + (v * variables + bound) * widths[1], masks[place])
+                elif bound < 0:
+                    for g in range(len(growing)):
+                        if (masks[place] >> np.uint64(growing[g])) & one:
+                            start = new_at + (v * len(growing) + g) * widths[0]
+                            for word in range(unary.shape[1]):
+                                _add_bits(counts, current, start + 64 * word, unary[partner, word])
+
+
+@kernel
+def _add_bits(counts: Array, row: int, start: int, bits: Any) -> None:
+    while bits:
+        counts[row, start + np.int64(trailing_zeros(bits))] += 1
+        bits &= bits - np.uint64(1)
+
+
+@kernel
+def _variable(rows: Array, row: int, node: int) -> int:
+    for variable in range(rows.shape[1]):
+        if rows[row, variable] == node:
+            return variable
+    return -1
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gnnvet.arrays import Array, offsets
+from gnnvet.arrays import Array, distinct_sets, join, offsets, ranks
 from gnnvet.errors import InputError
 from gnnvet.graphs.facts import Facts
 from gnnvet.graphs.schema import Schema
@@ -17,6 +17,9 @@ from gnnvet.logic.rules import ALIGNMENTS, COMPARISONS, Kind, Literal, Rule
 
 MAX_MATCHES = 4096
 """Matches listed for one graph."""
+MAX_COUNTED = 1_000_000
+"""Matches in one graph of a rule that is counted, or has a nested condition: there all are needed."""
+_MAX_JOINED = 20_000_000
 MAX_STEPS = 400_000_000
 """Nodes tried in one call of a kernel, and so in one graph."""
 
@@ -128,6 +131,46 @@ class Matcher:
         test, numbers = relation_test(literal, self.facts.schema).rows(0, 1)
         return kernels.related(self.facts.node_values, test[None], numbers[None], *nodes.T.copy())
 
+    def meets(self, literal: Literal, rule: Rule, rows: Array, graph: Array) -> Array:
+        """Whether any condition of a rule holds in each row of nodes for the rule's variables."""
+        if not literal.body:
+            return self.holds(literal, rows[:, rule.places(literal.variables)])
+        counted = literal.counted()
+        if not literal.variables:
+            exact = (counted.op, counted.value) not in ((">=", 1), ("<", 1))
+            found = self.count(*counted.body) if exact else np.any([self.present(r) for r in counted.body], axis=0)
+            return COMPARISONS[counted.op](found[graph].astype(np.int64), counted.value)
+        sets = [self._extensions(option, counted.variables, rule, rows, graph) for option in counted.body]
+        return COMPARISONS[counted.op](distinct_sets(sets, len(rows)), counted.value)
+
+    def _extensions(
+        self, option: Rule, shared: tuple[str, ...], rule: Rule, rows: Array, graph: Array
+    ) -> tuple[Array, Array]:
+        """The ways in which a nested rule holds beside each row: that row, and the nodes of its own variables."""
+        own, given = [v for v in option.variables if v not in shared], rows[:, rule.places(shared)]
+        whole = Rule((*(Literal(Kind.NODE, "node", (v,)) for v in shared), *option.literals))
+        if not own and not option.nested:
+            row = np.flatnonzero(np.all([self.meets(lit, whole, given, graph) for lit in option.literals], axis=0))
+            return row, rows[row, :0]
+        found = self._all(whole).rows
+        pairs = join(given, found[:, : len(shared)], _MAX_JOINED)
+        if pairs is None:
+            raise TooCostlyError(f"'{option}' has too many matches beside those of '{rule}'; narrow it")
+        row, other = pairs
+        nodes = found[other, len(shared) :]
+        apart = ~(nodes[:, :, None] == rows[row, None, :]).any(axis=(1, 2))
+        return row[apart], nodes[apart]
+
+    def count(self, *rules: Rule) -> Array:
+        """On how many different sets of nodes each graph holds any of the rules."""
+        return distinct_sets([(found.graph, found.rows) for found in map(self._all, rules)], len(self.facts))
+
+    def _all(self, rule: Rule) -> Matches:
+        found = self._match(rule, MAX_COUNTED)
+        if found.counts.max(initial=0) == MAX_COUNTED:
+            raise TooCostlyError(f"'{rule}' has {MAX_COUNTED:,} matches or more in one graph; narrow it")
+        return found
+
     def present(self, rule: Rule) -> Array:
         """Which graphs hold the rule."""
         return self.matches(rule, limit=1).counts > 0
@@ -143,7 +186,7 @@ class Matcher:
         links = np.zeros(len(self.facts.ends) + 1, dtype=bool)
         nodes[matches.rows] = True
         for literal in matches.rule.literals:
-            if not literal.unary:
+            if not literal.unary and not literal.body:
                 links[self.link(*matches.nodes(literal).T)] = True
         return nodes, links[:-1]
 
@@ -153,8 +196,27 @@ class Matcher:
         return relation_test(literal, self.facts.schema)
 
     def _match(self, rule: Rule, limit: int) -> Matches:
+        if rule.nested:
+            return self._filtered(rule, limit)
         graphs = (self.facts.node_ptr, self.ptr, self.neighbours, self.links, self.facts.node_values)
         return backtrack(rule, limit, graphs, self.mask, self._test)
+
+    def _filtered(self, rule: Rule, limit: int) -> Matches:
+        """The matches of the plain conditions that meet the nested ones. A rule without variables matches once."""
+        graph = np.arange(len(self.facts))
+        rows = np.zeros((len(graph), 0), dtype=np.int64)
+        if rule.variables:
+            nodes = (Literal(Kind.NODE, "node", (v,)) for v in rule.variables)
+            plain = Rule((*nodes, *(literal for literal in rule.literals if not literal.body)))
+            local = any(literal.body and literal.variables for literal in rule.literals)
+            found = self._all(plain) if local else self._match(plain, limit)
+            rows, graph = found.rows, found.graph
+        for literal in rule.literals:
+            if literal.body and len(graph):
+                keep = self.meets(literal, rule, rows, graph)
+                rows, graph = rows[keep], graph[keep]
+        keep = ranks(graph) < limit
+        return Matches(rule, rows[keep], np.bincount(graph[keep], minlength=len(self.facts)))
 
 
 def backtrack(
@@ -171,6 +233,12 @@ def backtrack(
         if literal.unary:
             allowed[literal.variables[0]] &= mask(literal)
     pairs = {literal: test(literal) for literal in rule.literals if not literal.unary}
+    for variable in allowed:
+        partners = {
+            frozenset(lit.variables) for lit, t in pairs.items() if t.links is not None and variable in lit.variables
+        }
+        if len(partners) > 1:
+            allowed[variable] &= np.diff(graphs[1]) >= len(partners)
     order, anchors = _plan(pairs, {v: int(np.count_nonzero(nodes)) for v, nodes in allowed.items()})
     tests, numbers = np.zeros((len(pairs), 5), dtype=np.int64), np.zeros((len(pairs), kernels.NUMBERS))
     links = np.zeros((len(pairs), max([0, *(len(t.links) for t in pairs.values() if t.links is not None)])), dtype=bool)
@@ -181,7 +249,7 @@ def backtrack(
     plan = (np.stack([allowed[v] for v in order]), links, np.array(anchors), test_ptr, tests, numbers)
 
     counts = np.zeros(len(node_ptr) - 1, dtype=np.int64)
-    buffer = np.empty((limit + node_ptr[-1], len(order)), dtype=np.int64)
+    buffer = np.empty((limit + max(node_ptr[-1], limit // 4), len(order)), dtype=np.int64)
     columns = [order.index(v) for v in rule.variables]
     graph, found = 0, [buffer[:0]]
     while graph < len(counts):

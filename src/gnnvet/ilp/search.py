@@ -5,6 +5,7 @@ them gives the coverage of all its refinements as bitsets. None of this depends 
 every labelling of the examples.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from itertools import permutations
@@ -16,7 +17,7 @@ from gnnvet.arrays import Array
 from gnnvet.ilp import kernels
 from gnnvet.ilp.catalogue import Catalogue
 from gnnvet.ilp.examples import Examples, pack
-from gnnvet.logic.rules import Kind, Literal, Rule
+from gnnvet.logic.rules import Kind, Rule
 
 MAX_ROWS, MAX_STEPS = 1_000_000, 40_000_000
 """A pattern is not refined if it has more matches, or if the survey of its matches would take more steps."""
@@ -47,6 +48,7 @@ class Refinements:
 
     steps: Array
     cover: Array
+    """Empty where only counts were asked for."""
 
     @property
     def added(self) -> Array:
@@ -89,10 +91,13 @@ class Search:
         orders = permutations(range(variables(pattern)))
         return min(tuple(sorted(renamed(step, names) for step in pattern if step.bit)) for names in orders)
 
-    def pattern(self, literal: Literal) -> Pattern:
-        """The pattern of one literal on A, or on A and B; empty if the language lacks it."""
-        language = self.examples.language
-        return (Step(0, -1 if literal.unary else 1, language.bit(literal)),) if language.has(literal) else ()
+    def pattern(self, rule: Rule) -> Pattern:
+        """The pattern of a connected rule whose variables come in turn; empty if the search cannot hold it."""
+        language, order = self.examples.language, rule.variables
+        if len(order) > self.max_variables or not all(map(language.has, rule.literals)):
+            return ()
+        places = ((*map(order.index, literal.variables), -1) for literal in rule.literals)
+        return tuple(Step(a, b, language.bit(lit)) for lit, (a, b, *_) in zip(rule.literals, places, strict=True))
 
     def rule(self, pattern: Pattern) -> Rule:
         language = self.examples.language
@@ -122,36 +127,54 @@ class Search:
         self.out_of_budget |= written < 0
         return None if written < 0 else out[:written].copy()
 
-    def _candidates(self, count: int) -> Array:
+    def _candidates(self, count: int, on_nodes: int, on_pairs: int) -> Array:
         """What each column of the survey of a pattern with this many variables stands for."""
-        bits = range(self.examples.unary.shape[1] * 64)
+        bits = range(on_nodes)
         steps = [(v, -1, bit, 0) for v in range(count) for bit in bits]
-        steps += [(v, w, bit, 0) for v in range(count) for w in range(count) for bit in range(64)]
-        if count < self.max_variables:
-            steps += [(v, count, pair, bit) for v in range(count) for pair in self._growing.tolist() for bit in bits]
+        steps += [(v, w, bit, 0) for v in range(count) for w in range(count) for bit in range(on_pairs)]
+        steps += [(v, count, pair, bit) for v in range(count) for pair in self._grown(count).tolist() for bit in bits]
         return np.array(steps)
 
-    def _refinements(self, pattern: Pattern) -> Refinements:
-        examples, count, rows = self.examples, variables(pattern), self.rows(pattern)
-        steps = self._layout(count)
-        cover = np.zeros((-(-examples.count // 64), len(steps)), dtype=np.uint64)
+    def _grown(self, count: int) -> Array:
+        return self._growing if count < self.max_variables else self._growing[:0]
+
+    def _survey(self, pattern: Pattern, kernel: Callable[..., None], *results: Array) -> None:
+        examples, rows = self.examples, self.rows(pattern)
         if rows is not None and np.diff(examples.ptr)[rows].sum() * examples.unary.shape[1] > MAX_STEPS:
             self.out_of_budget = True
         elif rows is not None:
-            growing = self._growing if count < self.max_variables else self._growing[:0]
             arrays = (examples.example, examples.unary, examples.ptr, examples.partners, examples.masks)
-            kernels.survey(rows, *arrays, growing, cover)
-        a, b, bit, then = steps.T
+            kernel(rows, *arrays, self._grown(variables(pattern)), *results)
+
+    def _refinements(self, pattern: Pattern) -> Refinements:
+        steps = self._layout(variables(pattern), self.examples.unary.shape[1] * 64, 64)
+        cover = np.zeros((-(-self.examples.count // 64), len(steps)), dtype=np.uint64)
+        self._survey(pattern, kernels.survey, cover)
         sizes = np.bitwise_count(cover).sum(axis=0)
+        keep = (sizes >= self.min_cover) & self._useful(pattern, steps, sizes)
+        return Refinements(steps[keep], np.ascontiguousarray(cover[:, keep].T))
+
+    def tallies(self, pattern: Pattern) -> tuple[Refinements, Array]:
+        """The refinements of a pattern, and for each a row with its matches in each example."""
+        widths = (len(self.examples.language.on_nodes) + 1, len(self.examples.language.on_pairs) + 1)
+        steps = self._layout(variables(pattern), *widths)
+        counts = np.zeros((self.examples.count, len(steps)), dtype=np.float32)
+        self._survey(pattern, kernels.tally, np.array(widths), counts)
+        keep = np.flatnonzero(self._useful(pattern, steps, counts.sum(axis=0)) & counts.any(axis=0))
+        counts = np.ascontiguousarray(counts.take(keep, axis=1).T)
+        common = np.count_nonzero(counts, axis=1) >= self.min_cover
+        return Refinements(steps[keep[common]], np.zeros(0)), counts[common]
+
+    def _useful(self, pattern: Pattern, steps: Array, sizes: Array) -> Array:
+        (a, b, bit, then), count = steps.T, variables(pattern)
         new = b == count
-        # Column 0, the literal that is always true, is the pattern's own coverage: a test must narrow it.
-        keep = (sizes >= self.min_cover) & np.where(new, (bit > 0) | ((then > 0) & (a == 0)), sizes < sizes[0])
-        keep &= new | (bit > 0)
+        # Column 0, the literal that is always true, is the pattern's own size: a test must narrow it.
+        keep = np.where(new, (bit > 0) | ((then > 0) & (a == 0)), (sizes < sizes[0]) & (bit > 0))
         if not pattern:
             keep &= ~new | ((bit > 0) & (then == 0))
-        if not examples.language.all_pairs:
+        if not self.examples.language.all_pairs:
             joined = np.zeros((count + 1, count + 1), dtype=bool)
             for step in pattern:
                 joined[step.a, step.b] = step.b >= 0
             keep &= new | (b < 0) | joined[a, b] | self._on_edge[bit & 63]
-        return Refinements(steps[keep], np.ascontiguousarray(cover[:, keep].T))
+        return keep

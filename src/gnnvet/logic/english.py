@@ -1,217 +1,177 @@
 """Rules as English sentences.
 
-Each variable gets a noun phrase from its own conditions, and each related pair a verb phrase. Two alike nodes
-("two objects of the same colour lie ...") and a ring of alike nodes have shorter forms.
+Each variable gets a noun phrase, and each related pair a verb phrase. Two alike nodes ("two objects of the same colour
+lie ...") and alike nodes in a shape with a name have shorter forms. Nodes in nested conditions get letters.
 """
 
+import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from itertools import combinations
 
-from gnnvet.logic.rules import ALIGNMENTS, Kind, Literal, Rule, Vocabulary, value_text
+from gnnvet.logic.phrases import (
+    BOUNDS,
+    Noun,
+    edge_phrase,
+    listed,
+    noun_phrase,
+    number_word,
+    pair_sentence,
+    subject_first,
+    verb_phrase,
+)
+from gnnvet.logic.rules import Kind, Literal, Rule, Vocabulary
+from gnnvet.logic.shapes import shape_name
 
-_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-_BOUNDS = {">=": "at least", ">": "more than", "<=": "at most", "<": "less than", "==": "exactly"}
-_DIRECTIONS = {"left_of": "left of", "right_of": "right of", "up_of": "above", "down_of": "below"}
-_ELEMENTS = {
-    "h": "hydrogen", "li": "lithium", "b": "boron", "c": "carbon", "n": "nitrogen", "o": "oxygen", "f": "fluorine",
-    "na": "sodium", "mg": "magnesium", "si": "silicon", "p": "phosphorus", "s": "sulfur", "cl": "chlorine",
-    "k": "potassium", "ca": "calcium", "fe": "iron", "zn": "zinc", "se": "selenium", "br": "bromine", "i": "iodine",
-}  # fmt: skip
-
-
-def word(attribute: str) -> str:
-    return "colour" if attribute == "color" else attribute.replace("_", " ")
-
-
-def listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
-def _number(value: int) -> str:
-    return _NUMBERS[value] if 0 <= value < len(_NUMBERS) else str(value)
-
-
-def _indefinite(phrase: str) -> str:
-    return f"{'an' if phrase[:1].lower() in 'aeiou' else 'a'} {phrase}"
-
-
-@dataclass(frozen=True)
-class _Noun:
-    head: str
-    tail: str
-
-    def one(self) -> str:
-        return _indefinite(self.head) + self.tail
-
-    def several(self, amount: int, more: str = "") -> str:
-        ending = "es" if self.head.endswith(("s", "x", "ch", "sh")) else "s"
-        return f"{_number(amount)} {more}{self.head}{ending}{self.tail}"
-
-
-def _measure(literal: Literal, vocabulary: Vocabulary) -> str:
-    """What follows "with": "charge 1", "size at least 0.15 mm", "at least three neighbours"."""
-    if literal.kind is Kind.VALUE:
-        return f"{word(literal.name)} {literal.value}"
-    value = float(literal.value)
-    if literal.name == "degree" and value.is_integer():
-        bound, amount = ("at most", int(value) - 1) if literal.op == "<" else (_BOUNDS[literal.op], int(value))
-        return f"{bound} {_number(amount)} neighbour{'s' * (amount != 1)}" if amount else "no neighbour"
-    unit = vocabulary.predicates[literal.name].unit
-    return f"{word(literal.name)} {_BOUNDS[literal.op]} {value_text(value)} {unit}".rstrip()
-
-
-def _noun(literals: Sequence[Literal], vocabulary: Vocabulary) -> _Noun:
-    adjectives, head, measures, rings = [], vocabulary.noun, [], []
-    for literal in sorted(
-        Rule(tuple(literals)).conditions().literals, key=lambda lit: (lit.name, lit.op != ">=", str(lit.value))
-    ):
-        value = str(literal.value)
-        named = literal.kind is Kind.VALUE and value[:1].isalpha()
-        if literal.kind is Kind.RING:
-            rings.append(f"a ring of {_number(int(literal.value))}")
-        elif named and literal.name in ("color", "colour"):
-            adjectives.append(value)
-        elif named and literal.name == "element":
-            adjectives.append(_ELEMENTS.get(value.lower(), value))
-        elif named and literal.name == "shape" and head == vocabulary.noun:
-            head = value
-        else:
-            measures.append(_measure(literal, vocabulary))
-    tail = (f" with {listed(measures)}" if measures else "") + (f" in {listed(rings)}" if rings else "")
-    return _Noun(" ".join([*adjectives, head]), tail)
-
-
-def _edge(literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
-    """The edge that the literals ask for ("a double bond"), or nothing when any edge will do."""
-    typed = [lit for lit in literals if lit.on_edge and lit.kind is not Kind.EDGE]
-    bonds = [lit for lit in typed if lit.name == "bond" and str(lit.value).isalpha()][:1]
-    measures = [_measure(lit, vocabulary) for lit in typed if lit not in bonds]
-    head = _indefinite(f"{bonds[0].value} bond") if bonds else "an edge" if measures else ""
-    return head + (f" with {listed(measures)}" if measures else "")
-
-
-def _alike(literals: Sequence[Literal]) -> str:
-    return listed([word(lit.name) for lit in literals if lit.kind is Kind.SAME and lit.name not in ("x", "y")])
-
-
-def _joined(vocabulary: Vocabulary) -> str:
-    return "bonded" if vocabulary.noun == "atom" else "joined"
-
-
-def _pair(noun: _Noun, literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
-    predicates = {literal.predicate for literal in literals}
-    places = {"same_y": "at the same height", "same_x": "one above the other", "near": "near each other"}
-    lying = [text for name, text in places.items() if name in predicates]
-    if "mirrored_x" in predicates:
-        lying.append("mirrored" if "same_y" in predicates else "mirrored left to right")
-    if "mirrored_y" in predicates:
-        lying.append("mirrored" if "same_x" in predicates else "mirrored top to bottom")
-    verbs = [f"lie {', '.join(lying)}"] if lying else []
-    if any(literal.on_edge for literal in literals):
-        edge = _edge(literals, vocabulary)
-        verbs.insert(0, f"are joined by {edge}" if edge else f"are {_joined(vocabulary)}")
-    alike = _alike(literals)
-    if not verbs:
-        return f"{noun.several(2)} have the same {alike}" if alike else f"there are {noun.several(2)}"
-    return f"{noun.several(2)}{f' of the same {alike}' if alike else ''} {listed(verbs)}"
-
-
-def _bearing(name: str) -> str:
-    """How the second node of an alignment lies to the first."""
-    across, up, steep = ALIGNMENTS[name]
-    sideways, upwards = ("", "right of", "left of")[across], ("", "above", "below")[up]
-    if not (across and up):
-        return f"lies straight {sideways}{upwards}"
-    if not steep:
-        return f"lies on the way to the {word(name)} corner from"
-    return f"lies {upwards} and somewhat {sideways}" if steep > 0 else f"lies {sideways} and somewhat {upwards}"
-
-
-def _subject_first(literal: Literal) -> Literal:
-    return literal.on(*literal.variables[::-1]) if literal.kind is Kind.ALIGNMENT else literal
-
-
-def _verbs(literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
-    """What one node is to another, up to the place where the other is named."""
-    verbs = []
-    if any(literal.on_edge for literal in literals):
-        edge = _edge(literals, vocabulary)
-        verbs.append(f"has {edge} to" if edge else f"is {_joined(vocabulary)} to")
-    if alike := _alike(literals):
-        verbs.append(f"has the same {alike} as")
-    phrases = {
-        "same_y": "lies at the same height as",
-        "same_x": "has the same x as",
-        "mirrored_x": "has the mirrored x of",
-        "mirrored_y": "has the mirrored y of",
-        "near": "lies near",
-    } | {name: f"lies {text}" for name, text in _DIRECTIONS.items()}
-    phrases |= {lit.name: _bearing(lit.name) for lit in literals if lit.kind is Kind.ALIGNMENT}
-    return listed(verbs + [phrases[lit.predicate] for lit in literals if lit.predicate in phrases])
-
-
-def _is_ring(pairs: dict[tuple[str, str], list[Literal]], variables: Sequence[str]) -> bool:
-    if set(Counter(v for pair in pairs for v in pair).values()) != {2} or len(pairs) != len(variables):
-        return False
-    reached = {variables[0]}
-    for _ in variables:
-        reached |= {v for pair in pairs if reached & set(pair) for v in pair}
-    return len(reached) == len(variables) and all(lit.on_edge for group in pairs.values() for lit in group)
+_Pairs = dict[tuple[str, str], list[Literal]]
 
 
 def english(rule: Rule, vocabulary: Vocabulary) -> str:
-    variables = rule.variables
-    nouns = {v: _noun([lit for lit in rule.literals if lit.variables == (v,)], vocabulary) for v in variables}
-    pairs: dict[tuple[str, str], list[Literal]] = {}
-    for literal in sorted(map(_subject_first, rule.literals), key=lambda lit: lit.kind is not Kind.ALIGNMENT):
-        if not literal.unary:
-            turned = literal.reversed() if literal.variables[::-1] in pairs else literal
-            pairs.setdefault((turned.variables[0], turned.variables[1]), []).append(turned)
-
-    first = nouns[variables[0]]
-    if len(set(nouns.values())) == 1:
-        if len(variables) == 2 and all(lit.kind not in (Kind.DIRECTION, Kind.ALIGNMENT) for lit in rule.literals):
-            return _pair(first, next(iter(pairs.values()), []), vocabulary)
-        edges = {_edge(group, vocabulary) for group in pairs.values()}
-        if len(variables) > 2 and not pairs:
-            return f"there are {first.several(len(variables))}"
-        if len(edges) == 1 and _is_ring(pairs, variables):
-            edge = edges.pop()
-            return f"{first.several(len(variables))} form a ring" + (f", each joined by {edge}" if edge else "")
-
-    heads = Counter(noun.head for noun in nouns.values())
-    mentions = Counter(v for pair in pairs for v in pair)
-    seen: list[str] = []
-
-    def mention(variable: str) -> str:
-        noun = nouns[variable]
-        lettered = heads[noun.head] > 1 and mentions[variable] > 1
-        if variable in seen:
-            return variable if lettered else f"the {noun.head}"
-        again = any(noun.head in (nouns[other].head, vocabulary.noun) for other in seen)
-        seen.append(variable)
-        head = f"another {noun.head}" if again else _indefinite(noun.head)
-        return f"{head} {variable}{noun.tail}" if lettered else head + noun.tail
-
-    clauses, subject = [], ""
-    for (one, other), group in pairs.items():
-        start = "" if one == subject else f"{mention(one)} "
-        clauses.append(f"{start}{_verbs(group, vocabulary)} {mention(other)}")
-        subject = one
-    loose, bare = [], _noun([], vocabulary)
-    others = sorted((nouns[v] for v in variables if v not in seen), key=lambda noun: noun == bare)
-    for noun, amount in Counter(others).items():
-        one = mention(next(v for v in variables if nouns[v] == noun and v not in seen))
-        loose.append(one if amount == 1 else noun.several(amount, "more " * one.startswith("another")))
-    if loose:
-        clauses.append(f"there {'is' if loose[0].startswith('a') else 'are'} {listed(loose)}")
-    return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+    return _sentence(rule, vocabulary, ())
 
 
 def condition_english(literal: Literal, vocabulary: Vocabulary) -> str:
     """One condition, in terms of the rule's variables."""
+    if literal.body:
+        return _nested(literal, vocabulary)
     if literal.unary:
-        return f"{literal.variables[0]} is {_noun([literal], vocabulary).one()}"
-    one, other = _subject_first(literal).variables
-    return f"{one} {_verbs([literal], vocabulary)} {other}"
+        return f"{literal.variables[0]} is {noun_phrase([literal], vocabulary).one()}"
+    one, other = subject_first(literal).variables
+    return f"{one} {verb_phrase([literal], vocabulary)} {other}"
+
+
+def _joined(clauses: Sequence[str], word: str = "and") -> str:
+    return f", {word} ".join(filter(None, [", ".join(clauses[:-1]), *clauses[-1:]]))
+
+
+def _sentence(rule: Rule, vocabulary: Vocabulary, known: Collection[str]) -> str:
+    """The ``known`` variables were introduced before."""
+    plain, nested = [lit for lit in rule.literals if not lit.body], [lit for lit in rule.literals if lit.body]
+    nouns = {v: noun_phrase([lit for lit in plain if lit.variables == (v,)], vocabulary) for v in rule.variables}
+    pairs: _Pairs = {}
+    for literal in sorted(map(subject_first, plain), key=lambda lit: lit.kind is not Kind.ALIGNMENT):
+        if not literal.unary:
+            turned = literal.reversed() if literal.variables[::-1] in pairs else literal
+            pairs.setdefault((turned.variables[0], turned.variables[1]), []).append(turned)
+    gaps = _gaps(nested, pairs, rule.variables)
+    named = {v for literal in nested if literal not in gaps for v in literal.variables}
+    short = "" if known or named or not nouns else _short(nouns, pairs, vocabulary)
+    if short:
+        clauses, nested = [short + " with no other edge among them" * bool(gaps)], [n for n in nested if n not in gaps]
+    elif not known and (ring := _ring(pairs)):
+        sides = {frozenset(pair) for pair in zip(ring, ring[1:] + ring[:1], strict=True)}
+        rest = (lit for lit in rule.literals if lit.kind is not Kind.EDGE or frozenset(lit.variables) not in sides)
+        first = f"{noun_phrase([], vocabulary).several(len(ring))} {listed(ring)} form a ring"
+        return ", where ".join(filter(None, [first, _sentence(Rule(tuple(rest)), vocabulary, ring)]))
+    else:
+        named |= {v for literal in nested for v in literal.variables}
+        clauses = _clauses(nouns, pairs, vocabulary, known, named)
+    parts = [condition_english(literal, vocabulary) for literal in nested]
+    if len(parts) + len(clauses) > 1:
+        parts = [f"({part})" if ", " in part else part for part in parts]
+    return _joined([*clauses, *parts])
+
+
+def _ring(pairs: _Pairs) -> list[str]:
+    """The variables in turn, if the edges close just one ring."""
+    edges = {frozenset(pair) for pair, group in pairs.items() if any(literal.on_edge for literal in group)}
+    for _ in pairs:
+        degrees = Counter(v for edge in edges for v in edge)
+        edges = {edge for edge in edges if all(degrees[v] > 1 for v in edge)}
+    if shape_name(frozenset(edges)) != "a ring":
+        return []
+    ring = [min(map(min, edges))]
+    while len(ring) < len(edges):
+        ring.append(min(v for edge in edges if ring[-1] in edge for v in edge if v not in ring))
+    return ring
+
+
+def _gaps(nested: Sequence[Literal], pairs: _Pairs, variables: Sequence[str]) -> list[Literal]:
+    """The conditions that forbid an edge, if between them they forbid all that the rule does not ask for."""
+    gaps = [
+        lit
+        for lit in nested
+        if lit.kind is Kind.NOT and not lit.own and [i.kind for r in lit.body for i in r.literals] == [Kind.EDGE]
+    ]
+    joined = [pair for pair, group in pairs.items() if any(literal.on_edge for literal in group)]
+    settled = {frozenset(pair) for pair in (*joined, *(gap.variables for gap in gaps))}
+    return gaps if len(variables) > 2 and settled == set(map(frozenset, combinations(variables, 2))) else []
+
+
+def _short(nouns: dict[str, Noun], pairs: _Pairs, vocabulary: Vocabulary) -> str:
+    if len(set(nouns.values())) > 1:
+        return ""
+    noun, literals = next(iter(nouns.values())), [literal for group in pairs.values() for literal in group]
+    if len(nouns) == 2 and all(lit.kind not in (Kind.DIRECTION, Kind.ALIGNMENT) for lit in literals):
+        return pair_sentence(noun, literals, vocabulary)
+    if len(nouns) > 2 and not pairs:
+        return f"there are {noun.several(len(nouns))}"
+    edges = {edge_phrase(group, vocabulary) for group in pairs.values()}
+    whole = len(edges) == 1 and all(literal.on_edge for literal in literals) and set().union(*pairs) == nouns.keys()
+    if shape := whole and shape_name(frozenset(map(frozenset, pairs))):
+        edge = edges.pop()
+        return f"{noun.several(len(nouns))} form {shape}" + (f", each joined by {edge}" if edge else "")
+    return ""
+
+
+def _clauses(
+    nouns: dict[str, Noun], pairs: _Pairs, vocabulary: Vocabulary, known: Collection[str], named: Collection[str]
+) -> list[str]:
+    heads, bare = Counter(noun.head for noun in nouns.values()), noun_phrase([], vocabulary)
+    mentions = Counter(v for pair in pairs for v in pair)
+    seen = [v for v in nouns if v in known]
+
+    def mention(variable: str) -> str:
+        noun = nouns[variable]
+        lettered = variable in known or variable in named or (heads[noun.head] > 1 and mentions[variable] > 1)
+        if variable in seen:
+            return variable if lettered else f"the {noun.head}"
+        again = any(noun.head in (nouns[other].head, vocabulary.noun) for other in seen)
+        seen.append(variable)
+        head = f"another {noun.head}" if again else Noun(noun.head, "").one()
+        return f"{head} {variable}{noun.tail}" if lettered else head + noun.tail
+
+    clauses, subject = [f"{v} is {nouns[v].one()}" for v in seen if nouns[v] != bare], ""
+    for (one, other), group in pairs.items():
+        start = "" if one == subject else f"{mention(one)} "
+        clauses.append(f"{start}{verb_phrase(group, vocabulary)} {mention(other)}")
+        subject = one
+    loose = [mention(v) for v in nouns if v not in seen and v in named]
+    others = sorted((nouns[v] for v in nouns if v not in seen), key=lambda noun: noun == bare)
+    for noun, amount in Counter(others).items():
+        one = mention(next(v for v in nouns if nouns[v] == noun and v not in seen))
+        loose.append(one if amount == 1 else noun.several(amount, "more " * one.startswith("another")))
+    if loose:
+        clauses.append(f"there {'is' if loose[0].startswith('a') else 'are'} {listed(loose)}")
+    return clauses
+
+
+def _nested(literal: Literal, vocabulary: Vocabulary) -> str:
+    known = (*literal.variables, *[literal.name] * (literal.kind is Kind.EVERY))
+    options = [_sentence(rule, vocabulary, known) or "always" for rule in literal.body]
+    text = options[0] if len(options) == 1 else f"either {', or '.join(options)}"
+    if literal.kind is Kind.ANY:
+        return text
+    only = literal.body[0] if len(options) == 1 and not literal.body[0].nested else None
+    if literal.kind is Kind.EVERY:
+        if only and not literal.variables and ", " not in text and text.startswith(f"{literal.name} "):
+            return f"every {vocabulary.noun}{text.removeprefix(literal.name)}"
+        return f"for every {'other ' * bool(literal.variables)}{vocabulary.noun} {literal.name}, {text}"
+    single = noun_phrase(only.literals, vocabulary) if only and len(only.variables) == 1 and not known else None
+    if literal.kind is Kind.COUNT:
+        amount = int(literal.value)
+        if single:
+            nodes = single.several(amount) if amount != 1 else f"one {single.head}{single.tail}"
+            return f"there {'is' if amount == 1 else 'are'} {BOUNDS[literal.op]} {nodes}"
+        if (literal.op, amount) == (">=", 1):
+            return text
+        return (
+            f"in {BOUNDS[literal.op]} {number_word(amount)} {'way' if known else 'place'}{'s' * (amount != 1)}, {text}"
+        )
+    if single:
+        return f"there is no {single.head}{single.tail}"
+    if not known and len(options) == 1 and ", " not in text and not text.startswith("there "):
+        return "no " + re.sub(r"^an? ", "", text)
+    if only and len(only) == 1 and not literal.own and re.match(r"\w+ is ", text):
+        return text.replace(" is ", " is not ", 1)
+    return f"it is not so that {text}"

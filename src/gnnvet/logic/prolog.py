@@ -1,12 +1,11 @@
 """Prolog terms as values, and rules as clauses that mean in SWI-Prolog what they mean here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 
-from gnnvet.logic.rules import Kind, Literal, Rule, quote, value_text
+from gnnvet.logic.rules import Kind, Literal, Rule, fresh, quote, value_text
 
-_INFIX = {"+", "-", "*", "/", "<", ">", ">=", "=<", "=:=", "==", "\\=="}
+_INFIX = {"+", "-", "*", "/", "<", ">", ">=", "=<", "=:=", "==", "\\==", ":", "is"}
 _COMPARISONS = {"<=": "=<", "==": "=:="}
 
 
@@ -36,7 +35,25 @@ class Term:
             f"({text})" if isinstance(argument, Term) and argument.infix else text
             for argument, text in zip(self.arguments, parts, strict=True)
         )
-        return f"{left} {self.functor} {right}"
+        return f"{left}:{right}" if self.functor == ":" else f"{left} {self.functor} {right}"
+
+
+class Group(Term):
+    """Goals joined by ``,`` or ``;``, in brackets."""
+
+    def __str__(self) -> str:
+        text = (", " if self.functor == "," else " ; ").join(map(str, self.arguments))
+        return f"({text})" if len(self.arguments) > 1 else text or "true"
+
+
+class Items(Term):
+    """A list."""
+
+    def __init__(self, *items: "Term | Variable | str | float") -> None:
+        super().__init__("items", *items)
+
+    def __str__(self) -> str:
+        return f"[{super().__str__().removeprefix('items(')[:-1]}]"
 
 
 def clause(head: Term, body: Iterable[Term]) -> str:
@@ -56,28 +73,71 @@ def declaration(name: str, arity: int) -> str:
 
 def rule_clause(name: str, rule: Rule) -> str:
     """``name(G)`` holds when the graph or sub-graph G contains distinct nodes that satisfy the rule."""
-    taken = set(rule.variables)
+    writer = _Writer(rule)
+    return clause(Term(name, writer.graph), writer.goals(rule, {}))
 
-    def fresh(stem: str) -> Variable:
-        free = next(text for text in (f"{stem}{i or ''}" for i in count()) if text not in taken)
-        taken.add(free)
-        return Variable(free)
 
-    graph = fresh("G")
-    body: list[Term] = []
-    bound: list[Variable] = []
-    for literal in rule.literals:
-        nodes = [Variable(v) for v in literal.variables]
-        new = [node for node in nodes if node not in bound]
-        goals = _goals(literal, nodes, fresh("V") if literal.kind is Kind.COMPARE else graph)
-        # Following an edge finds a node much sooner than trying every node of the graph.
-        by_edge = literal.on_edge and len(new) == 1
-        body += goals if by_edge else []
-        for node in new:
-            body += [Term("contains", graph, node), *(Term("\\==", other, node) for other in bound)]
-            bound.append(node)
-        body += [] if by_edge else goals
-    return clause(Term(name, graph), body)
+def count_clause(name: str, rule: Rule) -> str:
+    """``name(G, N)`` holds when G has the rule on N different sets of nodes."""
+    writer = _Writer(rule)
+    number = writer.variable("N")
+    return clause(Term(name, writer.graph, number), [writer.count([rule], {}, number)])
+
+
+class _Writer:
+    """Gives each variable of each scope a name of its own."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._taken = set(rule.variables)
+        self.graph = self.variable("G")
+        self._taken -= set(rule.variables)
+
+    def variable(self, stem: str) -> Variable:
+        self._taken.add(name := fresh(stem, self._taken))
+        return Variable(name)
+
+    def goals(self, rule: Rule, bound: dict[str, Variable], others: Sequence[Variable] = ()) -> list[Term]:
+        """``bound`` has the shared variables, and gains the rule's. These also differ from the ``others``."""
+        names = {v: self.variable(v) for v in rule.variables if v not in bound} | bound
+        body: list[Term] = []
+        nodes = (Literal(Kind.NODE, "node", (variable,)) for variable in rule.variables)
+        for literal in (*(literal for literal in rule.literals if not literal.body), *nodes):
+            new = [v for v in literal.variables if v not in bound]
+            number = self.variable("V") if literal.kind is Kind.COMPARE else self.graph
+            goals = _goals(literal, [names[v] for v in literal.variables], number)
+            # Following an edge finds a node much sooner than trying every node of the graph.
+            by_edge = literal.on_edge and len(new) == 1
+            body += goals if by_edge else []
+            for v in new:
+                apart = dict.fromkeys((*others, *bound.values()))
+                body += [Term("contains", self.graph, names[v]), *(Term("\\==", other, names[v]) for other in apart)]
+                bound[v] = names[v]
+            body += [] if by_edge else goals
+        around = [bound[v] for v in rule.variables]
+        return body + [
+            goal for literal in rule.literals if literal.body for goal in self._nested(literal, bound, around)
+        ]
+
+    def _nested(self, literal: Literal, bound: Mapping[str, Variable], around: Sequence[Variable]) -> list[Term]:
+        counted, shared = literal.counted(), {v: bound[v] for v in literal.variables}
+        others = around if shared else ()
+        if literal.kind is Kind.COUNT:
+            number = self.variable("N")
+            comparison = Term(_COMPARISONS.get(literal.op, literal.op), number, literal.value)
+            return [self.count(literal.body, shared, number, others), comparison]
+        either = Group(";", *(Group(",", *self.goals(rule, dict(shared), others)) for rule in counted.body))
+        return [Term("once" if literal.kind is Kind.ANY else "not", either)]
+
+    def count(
+        self, body: Sequence[Rule], shared: Mapping[str, Variable], number: Variable, others: Sequence[Variable] = ()
+    ) -> Term:
+        nodes, branches = self.variable("Nodes"), []
+        for rule in body:
+            bound = dict(shared)
+            goals = self.goals(rule, bound, others)
+            own = Items(*(variable for name, variable in bound.items() if name not in shared))
+            branches.append(Group(",", *goals, Term(":", "system", Term("msort", own, nodes))))
+        return Term("aggregate_all", "count", nodes, Group(";", *branches), number)
 
 
 def _goals(literal: Literal, nodes: list[Variable], number: Variable) -> list[Term]:

@@ -8,9 +8,12 @@ from gnnvet.logic.rules import COMPARISONS, Kind, Literal, Rule
 
 
 def subsumes(general: Rule, specific: Rule) -> bool:
-    """Whether every graph that holds ``specific`` must hold ``general``."""
+    """Whether every graph that holds ``specific`` must hold ``general``. It may miss that for nested conditions."""
+    if general == specific:
+        return True
     order, targets = general.variables, specific.variables
-    due = [[lit for lit in general.literals if max(map(order.index, lit.variables)) == i] for i in range(len(order))]
+    last = {literal: max(map(order.index, literal.variables), default=-1) for literal in general.literals}
+    due = [[literal for literal in last if last[literal] == i] for i in range(len(order))]
 
     def extend(mapping: dict[str, str]) -> bool:
         depth = len(mapping)
@@ -24,7 +27,8 @@ def subsumes(general: Rule, specific: Rule) -> bool:
                     return True
         return False
 
-    return len(order) <= len(targets) and extend({})
+    closed = all(_follows(literal, specific) for literal in last if not literal.variables)
+    return closed and len(order) <= len(targets) and extend({})
 
 
 def equivalent(one: Rule, other: Rule) -> bool:
@@ -47,6 +51,8 @@ def simplified(rule: Rule) -> Rule:
 
 
 def _follows(wanted: Literal, rule: Rule) -> bool:
+    if wanted.kind is Kind.ANY and not wanted.variables and any(subsumes(option, rule) for option in wanted.body):
+        return True
     if any(_implies(given, wanted) or _implies(given.reversed(), wanted) for given in rule.literals):
         return True
     if wanted.kind is not Kind.SAME:
@@ -59,12 +65,24 @@ def _follows(wanted: Literal, rule: Rule) -> bool:
 
 
 def _implies(given: Literal, wanted: Literal) -> bool:
+    if given.body and wanted.body and not (given.variables or wanted.variables):
+        given, wanted = given.counted(), wanted.counted()
+        alike = len(given.body) == len(wanted.body) and all(map(equivalent, given.body, wanted.body))
+        return alike and ((given.op, given.value) == (wanted.op, wanted.value) or _tighter(given, wanted))
+    if (
+        given.kind is wanted.kind is Kind.NOT
+        and not (given.own or wanted.own)
+        and len(given.body) == len(wanted.body) == 1
+    ):
+        return all(_follows(literal, wanted.body[0]) for literal in given.body[0].literals)
     if given.variables != wanted.variables:
         return False
-    if given == wanted or (wanted.kind is Kind.EDGE and given.on_edge):
+    if (given == wanted and not given.own) or (wanted.kind is Kind.EDGE and given.on_edge):
         return True
-    if not (given.kind is wanted.kind is Kind.COMPARE and given.name == wanted.name):
-        return False
+    return given.kind is wanted.kind is Kind.COMPARE and given.name == wanted.name and _tighter(given, wanted)
+
+
+def _tighter(given: Literal, wanted: Literal) -> bool:
     if given.op != "==" and given.op[0] != wanted.op[0]:
         return False
     return bool(COMPARISONS[wanted.op](given.value, wanted.value))

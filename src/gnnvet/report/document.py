@@ -51,9 +51,11 @@ class Document(ABC):
     def to_dict(self) -> dict[str, Any]:
         return self.findings.model_dump(mode="json")
 
+    def files(self) -> dict[str, str]:
+        return {"report.html": self.to_html(), "report.json": self.findings.model_dump_json(indent=1) + "\n"}
+
     def _write(self, folder: str | Path, others: Mapping[str, str]) -> None:
-        files = {"report.html": self.to_html(), "report.json": self.findings.model_dump_json(indent=1) + "\n"}
-        write_files(Path(folder), {**files, **others})
+        write_files(Path(folder), {**self.files(), **others})
 
     def __repr__(self) -> str:
         text = StringIO()

@@ -62,7 +62,8 @@ def picture(drawing: Drawing, schema: Schema) -> Picture:
         for node in drawing.nodes
     )
     places = _places(drawing, schema, figure).round(1)
-    radius = float(np.clip(36 / np.sqrt(len(places)), 5, 11))
+    labelled = any(isinstance(value, str) for node in drawing.nodes for value in node.values.values())
+    radius = float(np.clip(36 / np.sqrt(len(places)), 5, 11 if labelled else 7))
     marks = [
         _mark(node, place, float(node.values["size"]) * SIDE / 2 if figure else radius, schema)
         for node, place in zip(drawing.nodes, places, strict=True)

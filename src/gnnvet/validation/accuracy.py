@@ -11,15 +11,19 @@ _PROMISING = 0.25
 """A model that is not surely better than chance is left undecided if it closes this much of the gap to 1."""
 
 
+def balanced_accuracy(predicted: Array, truth: Array) -> float:
+    _, classes, counts = np.unique(truth, return_inverse=True, return_counts=True)
+    return float((np.bincount(classes, predicted == truth) / counts).mean())
+
+
 def score_model(predicted: Array, labels: Array | None, held_out: Array | None) -> ModelResult:
     if labels is None:
         return ModelResult()
     known = held_out is not None and len(np.unique(labels[held_out])) > 1
     if known:
         predicted, labels = predicted[held_out], labels[held_out]
-    _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    right = predicted == labels
-    balanced, chance = float((np.bincount(classes, right) / counts).mean()), 1 / len(counts)
+    counts, right = np.unique(labels, return_counts=True)[1], predicted == labels
+    balanced, chance = balanced_accuracy(predicted, labels), 1 / len(counts)
     # Each class weighs the same, so the rarest ones decide how many graphs the score is worth.
     worth = round(len(counts) ** 2 / (1 / counts).sum())
     surely = bdtrc(round(balanced * worth) - 1, worth, chance) < _LEVEL

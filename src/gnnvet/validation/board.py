@@ -62,6 +62,8 @@ class Board:
     def _moved(self, literal: Literal, edited: Facts) -> bool:
         """Whether an edit could have changed the truth of a literal."""
         facts = self.facts
+        if literal.body or literal.kind is Kind.NODE:
+            return True
         if not literal.on_edge and not reads_structure(literal, facts.schema):
             return edited.node_values is not facts.node_values
         return edited.ends is not facts.ends or (literal.on_edge and edited.link_values is not facts.link_values)
@@ -71,7 +73,7 @@ class Board:
         found = np.zeros(len(self.facts.values(name)), dtype=bool)
         for guard in guards:
             for literal in guard.rule.literals:
-                if guard.firm and not literal.relation and name in literal.attributes:
+                if guard.firm and not (literal.relation or literal.body) and name in literal.attributes:
                     found[elements(self.matcher, self.matcher.matches(guard.rule), literal)] = True
         return found
 

@@ -16,6 +16,7 @@ from gnnvet.ilp.matching import Matcher
 from gnnvet.ilp.search import Search
 from gnnvet.ilp.tasks import Task
 from gnnvet.validation.concepts import Claim
+from gnnvet.validation.facets import facets
 from gnnvet.validation.subgraphs import Ranking, SubGraphs, rank, sample_subgraphs
 
 EXPECTATIONS = "expectations"
@@ -38,9 +39,9 @@ def expected_relevance(codec: Codec, matcher: Matcher, claims: Sequence[Claim], 
     graphs = codec.graphs
     nodes, edges = np.zeros(len(graphs.node_graph)), np.zeros(len(graphs.edge_graph))
     for claim in claims:
-        if claim.rule is not None:
-            in_nodes, in_links = matcher.parts(matcher.matches(claim.rule))
-            supported = (classes == claim.target) | (claim.target is None)
+        for facet in (facet for facet in (facets(claim.rule) if claim.rule else ()) if facet.sign > 0):
+            in_nodes, in_links = matcher.parts(matcher.matches(facet.pattern))
+            supported = ((classes == claim.target) | (claim.target is None)) & matcher.present(facet.holders)
             nodes[in_nodes & supported[graphs.node_graph]] = 1
             edges[in_links[codec.links.of_edge] & supported[graphs.edge_graph]] = 1
     return Relevance(EXPECTATIONS, graphs.node_ptr, graphs.edge_ptr, nodes, edges, targets=classes)

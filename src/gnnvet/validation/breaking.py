@@ -12,12 +12,14 @@ import numpy as np
 from gnnvet.arrays import Array, cheapest
 from gnnvet.graphs.facts import Facts
 from gnnvet.graphs.predicates import reads_structure
-from gnnvet.ilp.matching import Matcher, accepts
+from gnnvet.ilp.matching import Matcher, Matches, accepts
 from gnnvet.logic.rules import Kind, Literal, Rule
 from gnnvet.validation import edits
+from gnnvet.validation.aim import Aim
 from gnnvet.validation.attempts import ENTANGLED, Proposal, Workshop
 from gnnvet.validation.board import Board, Guard, elements, hitting_set
 from gnnvet.validation.edits import Edit
+from gnnvet.validation.facets import Facet
 
 _ROUNDS, _RING_ROUNDS = 3, 12
 """An edit can make a new match, which the next round breaks. Rings are opened one at a time."""
@@ -34,12 +36,16 @@ class _Sites(NamedTuple):
 @dataclass(frozen=True)
 class Breaker:
     workshop: Workshop
-    rule: Rule
+    facet: Facet
     literal: Literal
     edit: Edit
     guards: Sequence[Guard]
     gentle: bool = False
     """Refuse edits that need more than four sites and more than a tenth of the graph."""
+
+    @property
+    def rule(self) -> Rule:
+        return self.facet.pattern
 
     @property
     def _own(self) -> Guard:
@@ -51,10 +57,11 @@ class Breaker:
 
     def __call__(self, matcher: Matcher, rng: np.random.Generator) -> Proposal:
         facts, guards = matcher.facts, [*self.guards, self._own]
-        board = Board(matcher, guards, rng)
+        board, aim = Board(matcher, guards, rng), Aim.of(self.facet, matcher, rng)
         broken, done = matcher, []
         for _ in range(_RING_ROUNDS if self.literal.kind is Kind.RING else _ROUNDS):
-            sites = self._sites(board, broken) if len(broken.matches(self.rule).rows) else None
+            targets = aim.targets(broken)
+            sites = self._sites(board, broken, targets) if len(targets.rows) else None
             if sites is None:
                 break
             done.append(sites)
@@ -67,33 +74,27 @@ class Breaker:
         control_sites = self._control_sites(board, everywhere, partners)
         partners[everywhere.places] = False
         control = matcher.after(self._apply(board, matcher, control_sites, guards, partners))
+        return self.weighed(board, aim, broken, control)
 
-        amount, control_harm = edits.changes(facts, broken.facts), board.harm(control, guards)
-        usable = np.isfinite(control_harm)
+    def weighed(self, board: Board, aim: Aim, broken: Matcher, control: Matcher) -> Proposal:
+        facts, goal = board.facts, self.facet.goal
+        amount, control_harm = edits.changes(facts, broken.facts), board.harm(control, board.guards)
+        usable = np.isfinite(control_harm) & (goal == self.rule or control.present(goal))
         shortfall = 1 - (usable * edits.changes(facts, control.facts) / amount.clip(1)).clip(max=1)
         penalty = board.harm(broken, self.guards) + np.where(usable, control_harm, 0) + _NO_CONTROL * shortfall
         penalty += self.workshop.implausibility(facts, broken.facts, control.facts)
         penalty += 0.5 * amount / (1 + amount)
         penalty = penalty.clip(max=ENTANGLED - 1, where=np.isfinite(penalty), out=penalty)
-        penalty += ENTANGLED * ~self._rest_holds(matcher, broken)
-        penalty[(broken.matches(self.rule).counts > 0) | (self.literal.relation & ~usable)] = np.inf
+        penalty += ENTANGLED * ~aim.only(self.literal, board.matcher, broken)
+        penalty[(broken.matches(goal).counts > 0) | (self.literal.relation & ~usable)] = np.inf
         if self.gentle:
             touched = amount / (2 if self.edit in (Edit.SWAP, Edit.REWIRE) else 1)
             penalty[touched > np.maximum(facts.sizes / 10, 4)] = np.inf
         return Proposal(broken.facts, control.facts.where(usable, facts), penalty)
 
-    def _rest_holds(self, before: Matcher, after: Matcher) -> Array:
-        """The graphs in which a former match still meets all the other conditions."""
-        matches = before.matches(self.rule)
-        holds = np.ones(len(matches.rows), dtype=bool)
-        for other in self.rule.literals:
-            if other != self.literal:
-                holds &= after.holds(other, matches.nodes(other))
-        return np.bincount(matches.graph[holds], minlength=len(before.facts)) > 0
-
-    def _sites(self, board: Board, current: Matcher) -> _Sites | None:
+    def _sites(self, board: Board, current: Matcher, targets: Matches) -> _Sites | None:
         literal, facts = self.literal, current.facts
-        places = hitting_set(current, current.matches(self.rule), literal, board.cost(literal.on_edge))
+        places = hitting_set(current, targets, literal, board.cost(literal.on_edge))
         if self.edit in (Edit.RELABEL, Edit.MOVE):
             degrees = np.zeros_like(places) if literal.on_edge else facts.degrees[places]
             donors = self.workshop.donors.draw(literal, False, degrees, board.rng)

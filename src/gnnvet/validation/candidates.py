@@ -1,7 +1,6 @@
 """Rules that a model might go by: single conditions, and rules learned from its predictions."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -10,13 +9,13 @@ from gnnvet.arrays import Array, cheapest
 from gnnvet.graphs.facts import Facts
 from gnnvet.graphs.predicates import reads_structure
 from gnnvet.ilp.examples import Examples
-from gnnvet.ilp.language import Language, extremes, roundest
+from gnnvet.ilp.language import Language
 from gnnvet.ilp.learner import learn
 from gnnvet.ilp.matching import Matcher
 from gnnvet.ilp.search import Search
+from gnnvet.ilp.thresholds import tuned
 from gnnvet.logic.rules import Kind, Literal, Rule
 from gnnvet.logic.subsumption import simplified, subsumes
-from gnnvet.validation.board import elements
 from gnnvet.validation.edits import rewire
 from gnnvet.validation.lab import Lab
 
@@ -75,7 +74,7 @@ class Candidates:
 
     def around(self, literal: Literal, target: int) -> Iterator[Rule]:
         """The best short rules for a class that have this condition, and no degree or ring as a stand-in."""
-        positive, start = self._predicted == target, self._plain.pattern(literal)
+        positive, start = self._predicted == target, self._plain.pattern(Rule((literal,)))
         for lift, literals in ((0.1, 5), (0.6, 3)) if start else ():
             yield from learn(
                 self._plain, positive, start=start, lift=lift, strict=False, max_rules=1, max_literals=literals, beam=4
@@ -106,26 +105,7 @@ class Candidates:
         return [literal for literal in self._completed(rule).literals if literal not in rule.literals]
 
     def _tuned(self, rule: Rule) -> Rule:
-        """With each threshold where it best splits the model's predictions; the learner knows only a few."""
-        # A matcher of its own, or the shared one would keep these long lists of matches for good.
-        facts, literals = self.lab.codec.facts, list(rule.literals)
-        matcher = self.lab.matcher.after(facts)
-        for i, literal in enumerate(rule.literals):
-            if literal.kind is not Kind.COMPARE:
-                continue
-            loose = replace(literal, op="<", value=np.inf)
-            matches = matcher.matches(
-                Rule((*literals[:i], loose, *literals[i + 1 :])), limit=int(facts.sizes.max()) + 64
-            )
-            values = facts.values(literal.name)[elements(matcher, matches, loose)[:, 0]]
-            values = extremes(values, matches.graph, len(facts))[literal.op == ">="][self.graphs]
-            order = np.argsort(values, kind="stable")
-            ordered, below = values[order], np.arange(1, len(order))
-            gap = np.abs(self._centred[order].cumsum(axis=0)[:-1]).max(axis=1) / np.sqrt(below * below[::-1])
-            gap *= (ordered[:-1] < ordered[1:]) & np.isfinite(ordered[:-1]) & np.isfinite(ordered[1:])
-            if gap.any():
-                literals[i] = replace(literal, value=roundest(*ordered[gap.argmax() : gap.argmax() + 2]))
-        return Rule(tuple(dict.fromkeys(literals)))
+        return tuned(self.lab.matcher, rule, self.graphs, self._centred)
 
     def _completed(self, rule: Rule) -> Rule:
         """With the further conditions that nearly all its matches meet.

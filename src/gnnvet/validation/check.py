@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gnnvet.arrays import Array, gather
-from gnnvet.errors import InputError
 from gnnvet.graphs.dataset import Dataset, split
 from gnnvet.graphs.facts import Codec
 from gnnvet.graphs.relevance import Relevance
-from gnnvet.graphs.schema import Schema
 from gnnvet.ilp.aleph import Aleph
 from gnnvet.ilp.language import Language
 from gnnvet.ilp.matching import Matcher
@@ -45,20 +43,14 @@ class Options:
     aleph: Aleph | None = None
 
 
-def _schema(dataset: Dataset, model: Model | None, targets: Array | None) -> Schema:
-    """The data's schema, fitted, with a name for every class."""
-    schema = dataset.fitted
-    needed = max([1, *(int(classes.max()) + 1 for classes in (dataset.labels, targets) if classes is not None)])
-    count = max(needed, len(schema.classes)) if model is None else model.probabilities.shape[1]
-    if needed > count or len(schema.classes) not in (0, count):
-        raise InputError(f"the model tells {count} classes apart, but the data has {len(schema.classes) or needed}")
-    return schema.model_copy(update={"classes": schema.classes or tuple(map(str, range(count)))})
-
-
 def run_check(
     dataset: Dataset, model: Model | None, explain: Explain, expectations: Expectations, options: Options
 ) -> tuple[Findings, Evidence]:
-    schema, track, rng = _schema(dataset, model, options.targets), options.track, np.random.default_rng(options.seed)
+    schema, track, rng = (
+        dataset.with_classes(None if model is None else model.probabilities.shape[1], options.targets),
+        options.track,
+        np.random.default_rng(options.seed),
+    )
     expected = [bind(concept, schema) for concept in expectations.expect]
     named = [(claim, Role.EXPECTED) for claim in expected]
     named += [(bind(concept, schema), Role.FORBIDDEN) for concept in expectations.forbid]

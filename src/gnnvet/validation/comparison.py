@@ -7,6 +7,7 @@ import numpy as np
 from gnnvet.arrays import Array
 from gnnvet.logic.rules import Rule
 from gnnvet.logic.subsumption import equivalent, subsumes
+from gnnvet.validation.accuracy import balanced_accuracy
 from gnnvet.validation.branches import Branch
 from gnnvet.validation.results import Comparison, Estimate
 
@@ -55,7 +56,7 @@ def kappa(a: Array, b: Array, strata: Array, units: Array, rng: np.random.Genera
 def _balanced_accuracy(predicted: Array, truth: Array) -> float | None:
     if truth.all() or not truth.any():
         return None
-    return round(float(predicted[truth].mean() + 1 - predicted[~truth].mean()) / 2, 4)
+    return round(balanced_accuracy(predicted, truth), 4)
 
 
 def compare(

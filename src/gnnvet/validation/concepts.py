@@ -12,6 +12,7 @@ from gnnvet.graphs.predicates import vocabulary
 from gnnvet.graphs.schema import Schema
 from gnnvet.logic.parse import parse_rule, parse_syntax
 from gnnvet.logic.rules import Rule
+from gnnvet.validation.facets import facets
 
 FORMAT = 1
 
@@ -48,12 +49,20 @@ class Claim:
     attribute: str | None = None
     target: int | None = None
 
+    @property
+    def patterns(self) -> list[Rule]:
+        """The conjunctions that its rule asks for, counts or forbids."""
+        found = () if self.rule is None else (facet.pattern for facet in facets(self.rule))
+        return [pattern for pattern in dict.fromkeys(found) if pattern.conditions()]
+
 
 def bind(concept: Concept, schema: Schema) -> Claim:
     with blamed_on(f"concept {concept.name!r}"):
         target = None if concept.supports is None else schema.class_index(concept.supports)
         if concept.rule is not None:
-            return Claim(concept.name, parse_rule(str(concept.rule), vocabulary(schema)), target=target)
+            rule = parse_rule(str(concept.rule), vocabulary(schema))
+            facets(rule)
+            return Claim(concept.name, rule, target=target)
         if concept.attribute is None:
             raise InputError("it needs a rule or an attribute")
         known = [*schema.node_names, *schema.edge_names]

@@ -16,7 +16,7 @@ import numpy as np
 from gnnvet.arrays import Array
 from gnnvet.graphs.predicates import reads_structure
 from gnnvet.ilp.matching import TooCostlyError
-from gnnvet.logic.english import listed
+from gnnvet.logic.phrases import listed
 from gnnvet.logic.rules import Kind, Rule, value_text
 from gnnvet.logic.subsumption import equivalent, subsumes
 from gnnvet.progress import Track
@@ -137,7 +137,7 @@ class Discovery:
         return (screening.weakest + screening.strongest) * share**0.2 * 0.7**stand_ins * 1.03 ** len(screening.effects)
 
     def _pruned_if_new(self, rule: Rule, setting: Setting, prunings: int) -> list[Screening]:
-        known = [*self._seen, *(claim.rule for claim in self.named if claim.rule is not None)]
+        known = [*self._seen, *(pattern for claim in self.named for pattern in claim.patterns)]
         if any(len(other) == len(rule) and equivalent(other, rule) for other in known):
             return []
         self._seen.append(rule)
@@ -186,7 +186,7 @@ class Discovery:
         ).run()
         if confirms(finding.conditions, self.lab.margin, any(literal.on_edge for literal in rule.literals)):
             finding = finding._replace(verdict=Verdict.USED, note="")
-            implied = any(other.rule is not None and subsumes(rule, other.rule) for other in self.named)
+            implied = any(subsumes(rule, pattern) for other in self.named for pattern in other.patterns)
             self.found.append(Discovered(claim, finding, implied))
         elif retry and any(condition.verdict is Verdict.USED for condition in finding.conditions):
             pairs = zip(rule.literals, finding.conditions, strict=True)

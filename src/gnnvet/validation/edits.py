@@ -23,6 +23,7 @@ class Edit(StrEnum):
     REWIRE = "rewire"
     REATTACH = "reattach"
     JOIN = "join"
+    FULFIL = "fulfil"
     RESAMPLE = "resample"
     SHRINK = "shrink"
 
@@ -33,11 +34,13 @@ class Edit(StrEnum):
 
     @property
     def structural(self) -> bool:
-        return self in (Edit.DELETE, Edit.REWIRE, Edit.REATTACH, Edit.JOIN, Edit.SHRINK)
+        return self in (Edit.DELETE, Edit.REWIRE, Edit.REATTACH, Edit.JOIN, Edit.FULFIL, Edit.SHRINK)
 
 
 def edits_for(literal: Literal, rule: Rule, schema: Schema) -> list[Edit]:
     """The kinds of edit that can break a condition of a rule."""
+    if literal.body:
+        return [Edit.FULFIL] if literal.kind is Kind.NOT and literal.variables else []
     if literal.kind is Kind.NODE:
         return []
     if literal.kind in (Kind.EDGE, Kind.RING):

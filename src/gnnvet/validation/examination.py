@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from gnnvet.arrays import Array
 from gnnvet.graphs.predicates import vocabulary
-from gnnvet.logic.english import condition_english, listed, word
+from gnnvet.logic.english import condition_english
+from gnnvet.logic.phrases import listed, word
 from gnnvet.logic.rules import Kind, Literal, Rule, quote
 from gnnvet.logic.subsumption import subsumes
 from gnnvet.validation import verdicts
@@ -16,9 +17,10 @@ from gnnvet.validation.breaking import Breaker
 from gnnvet.validation.concepts import Claim
 from gnnvet.validation.derived import DEGREES, STRUCTURE
 from gnnvet.validation.edits import Edit, edits_for
+from gnnvet.validation.facets import Facet, facets
 from gnnvet.validation.lab import Lab
 from gnnvet.validation.results import ConditionResult, EditResult, Effect, Role, Verdict
-from gnnvet.validation.trials import REACH, Context, Setting, Trial, must_entangle
+from gnnvet.validation.trials import REACH, Context, Setting, Trial, must_entangle, proposer
 from gnnvet.validation.wholesale import Resampler, Shrinker
 
 TRIALS_PER_CONDITION = 4 + 2 * (len(Setting) - 1)
@@ -60,19 +62,30 @@ class Examination:
         if rule is None:
             condition = self._wholesale()
             return Finding(condition.verdict, condition.effect, condition.note, [condition])
-        if not lab.matcher.present(rule)[self.graphs].any():
-            return Finding(Verdict.NOT_TESTED, None, "No graph holds it.", [])
-        contexts = cache(lambda setting, guards: Context(lab, setting, rule, self.graphs, guards))
-        conditions = dict(self._conditions(rule, rule.literals, partial(contexts, guards=tuple(self.guards))))
-        if any(guard.yielding for guard in self.guards):
-            guards = tuple(guard.soft() if guard.yielding else guard for guard in self.guards)
-            conditions |= self._unspared(rule, conditions, partial(contexts, guards=guards))
-        results, on_edges = list(conditions.values()), any(literal.on_edge for literal in rule.literals)
-        verdict, effect, note = verdicts.judge_concept(results, lab.margin, on_edges)
-        return Finding(verdict, effect, note, results)
+        parts = facets(rule)
+        if not any(lab.matcher.present(facet.holders)[self.graphs].any() for facet in parts):
+            anywhere = lab.matcher.present(rule)[self.graphs].any()
+            return Finding(Verdict.NOT_TESTED, None, f"{'Every' if anywhere else 'No'} graph holds it.", [])
+        groups = [self._facet(facet) for facet in parts]
+        counts_only = not all(
+            verdicts.beyond_counts(group, lab.margin, any(literal.on_edge for literal in facet.conditions))
+            for facet, group in zip(parts, groups, strict=True)
+        )
+        results = [condition for group in groups for condition in group]
+        return Finding(*verdicts.judge_concept(results, counts_only), results)
+
+    def _facet(self, facet: Facet) -> list[ConditionResult]:
+        rivals = (Guard("another alternative", other.pattern) for rival in facet.rivals for other in facets(rival))
+        spared = (*self.guards, *(guard for guard in rivals if guard.rule != facet.pattern))
+        contexts = cache(lambda setting, guards: Context(self.lab, setting, facet, self.graphs, guards))
+        conditions = dict(self._conditions(facet, facet.conditions, partial(contexts, guards=spared)))
+        if any(guard.yielding for guard in spared):
+            guards = tuple(guard.soft() if guard.yielding else guard for guard in spared)
+            conditions |= self._unspared(facet, conditions, partial(contexts, guards=guards))
+        return list(conditions.values())
 
     def _unspared(
-        self, rule: Rule, spared: dict[Literal, ConditionResult], contexts: Callable[[Setting], Context]
+        self, facet: Facet, spared: dict[Literal, ConditionResult], contexts: Callable[[Setting], Context]
     ) -> dict[Literal, ConditionResult]:
         """A second look without the guards that may be the same concept in other words, and so hide its effect.
 
@@ -82,7 +95,7 @@ class Examination:
         doubtful.sort(key=lambda literal: spared[literal].verdict is not Verdict.UNUSED)
         untested = all(spared[literal].verdict is Verdict.NOT_TESTED for literal in doubtful)
         names, found = listed([guard.name for guard in self.guards if guard.yielding]), {}
-        for literal, condition in replace(self, settings=self.settings[:1])._conditions(rule, doubtful, contexts):
+        for literal, condition in replace(self, settings=self.settings[:1])._conditions(facet, doubtful, contexts):
             if condition.verdict not in (Verdict.USED, Verdict.NOT_TESTED) and not untested:
                 return {}
             if condition.verdict is not Verdict.NOT_TESTED:
@@ -91,31 +104,36 @@ class Examination:
         return found
 
     def _conditions(
-        self, rule: Rule, literals: Sequence[Literal], contexts: Callable[[Setting], Context]
+        self, facet: Facet, literals: Sequence[Literal], contexts: Callable[[Setting], Context]
     ) -> Iterator[tuple[Literal, ConditionResult]]:
         words = vocabulary(self.lab.codec.schema)
         found: dict[Literal, ConditionResult] = {}
         for literal in literals:
-            twin = next((found[other] for other in found if _symmetric(rule, other, literal)), None)
+            twin = next((found[other] for other in found if _symmetric(facet.pattern, other, literal)), None)
             texts = {"literal": str(literal), "english": condition_english(literal, words)}
-            found[literal] = (twin or self._condition(rule, literal, contexts)).model_copy(update=texts)
+            if facet.within is not None and len(facet.conditions) + len(facet.within.body) == 2:
+                texts = {"literal": str(facet.within), "english": condition_english(facet.within, words)}
+            elif facet.within is not None:
+                texts["within"] = str(facet.within)
+            found[literal] = (twin or self._condition(facet, literal, contexts)).model_copy(update=texts)
             yield literal, found[literal]
 
-    def _condition(self, rule: Rule, literal: Literal, contexts: Callable[[Setting], Context]) -> ConditionResult:
-        lab, composite, gentle = self.lab, len(rule) > 1, self.role is Role.DISCOVERED
+    def _condition(self, facet: Facet, literal: Literal, contexts: Callable[[Setting], Context]) -> ConditionResult:
+        lab, rule, gentle = self.lab, facet.pattern, self.role is Role.DISCOVERED
+        composite, size = len(facet.conditions) > 1, literal.kind is Kind.NODE and facet.spare
 
         def begin(setting: Setting, edits: Sequence[Edit]) -> list[Trial]:
             context = contexts(setting)
             trials = []
             for edit in edits if context.portions else ():
-                breaker = Breaker(lab.workshop, rule, literal, edit, context.guards, gentle)
+                breaker = proposer(Breaker(lab.workshop, facet, literal, edit, context.guards, gentle))
                 trials.append(Trial(context, edit, breaker, lab.rng(str(rule), str(literal), edit, setting)))
                 trials[-1].extend()
                 while 0 < trials[-1].graphs(True) < verdicts.ENOUGH_GRAPHS and not trials[-1].exhausted:
                     trials[-1].extend()
             return trials
 
-        trials = begin(Setting.AS_IS, edits_for(literal, rule, lab.codec.schema))
+        trials = begin(Setting.AS_IS, [Edit.SHRINK] if size else edits_for(literal, rule, lab.codec.schema))
         # The few graphs in which the guards allow an edit may be unlike the rest. A discovery does not rest on them.
         if not any(t.reach >= REACH or (t.graphs(True) >= verdicts.ENOUGH_GRAPHS and not gentle) for t in trials):
             trials = []

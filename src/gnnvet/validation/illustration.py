@@ -1,6 +1,7 @@
 """Picks matches of a rule to show, and cuts them out of their graphs."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -8,10 +9,13 @@ from gnnvet.arrays import Array
 from gnnvet.graphs.schema import Schema
 from gnnvet.ilp.matching import Matcher, Matches
 from gnnvet.logic.rules import Rule
+from gnnvet.validation.facets import facets
 from gnnvet.validation.results import Drawing, DrawnEdge, DrawnNode
 
 _NODES, _PLEASANT_SIZE, _EDGES_PER_NODE = 40, 18, 4
 _ATTRIBUTES = 6
+_MOTIF = 5
+"""A match of so many nodes is drawn with little around it, so that its shape shows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,25 +25,31 @@ class Illustrator:
     predicted: Array | None
 
     def drawings(self, rule: Rule, target: int | None, count: int) -> list[Drawing]:
-        """From graphs of the class that the rule supports, of a size that draws well."""
+        """From graphs of the class that the rule supports, of a size that draws well. Its patterns take turns."""
         facts = self.matcher.facts
-        matches = self.matcher.matches(rule, limit=1)
-        cost = np.abs(facts.sizes - min(_PLEASANT_SIZE, facts.sizes.max())).astype(float)
+        shown = dict.fromkeys(facet.pattern for facet in facets(rule) if facet.sign > 0)
+        cost = np.abs(facts.sizes - min(_PLEASANT_SIZE, facts.sizes.max())) + 1e6 * ~self.matcher.present(rule)
         for classes in (self.labels, self.predicted):
             cost += 0 if classes is None or target is None else 1000 * (classes != target)
-        return [self._draw(matches, int(i)) for i in np.argsort(cost[matches.graph], kind="stable")[:count]]
+        found = [self.matcher.matches(pattern, limit=1) for pattern in shown]
+        orders = [np.argsort(cost[matches.graph], kind="stable").tolist() for matches in found]
+        turns = ((m, order[i]) for i in range(count) for m, order in zip(found, orders, strict=True) if i < len(order))
+        return [self._draw(*turn) for turn in islice(turns, max(count, min(len(found), 3)))]
 
     def _draw(self, matches: Matches, number: int) -> Drawing:
         matcher, facts, rule = self.matcher, self.matcher.facts, matches.rule
         schema, graph, row = facts.schema, int(matches.graph[number]), matches.rows[number].tolist()
         nodes = list(range(*facts.node_ptr[graph : graph + 2]))
-        if len(nodes) > _NODES:
+        most = _NODES if len(row) < _MOTIF or len(nodes) <= _PLEASANT_SIZE else len(row) + 1
+        if len(nodes) > most:
             nodes = list(row)
             for node in nodes:
                 around = matcher.neighbours[matcher.ptr[node] : matcher.ptr[node + 1]].tolist()
-                nodes += [other for other in around if other not in nodes][: _NODES - len(nodes)]
+                nodes += [other for other in around if other not in nodes][: most - len(nodes)]
         variables = dict(zip(row, rule.variables, strict=True))
-        related = {frozenset(matches.nodes(lit)[number].tolist()) for lit in rule.literals if not lit.unary}
+        related = {
+            frozenset(matches.nodes(lit)[number].tolist()) for lit in rule.literals if lit.on_edge or lit.relation
+        }
         a, b = (np.array(nodes)[side] for side in np.triu_indices(len(nodes), 1))
         links = matcher.link(a, b)
         crowded = (links >= 0).all() or (links >= 0).sum() > _EDGES_PER_NODE * len(nodes)

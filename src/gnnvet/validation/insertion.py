@@ -25,17 +25,26 @@ class Inserter:
 
     def __call__(self, matcher: Matcher, rng: np.random.Generator) -> Proposal:
         board = Board(matcher, self.guards, rng)
-        rows, current = self._places(board), matcher
-        for literal in sorted(self.rule.literals, key=lambda literal: literal.relation):
-            nodes = rows[:, self.rule.places(literal.variables)]
-            current = Matcher(self._enforce(board, current, literal, nodes[~current.holds(literal, nodes)]))
+        rows = self._places(board)
+        current = self.enforce(board, matcher, rows)
         penalty = board.harm(current, self.guards) + self.workshop.implausibility(matcher.facts, current.facts)
         penalty += 0.05 * edits.changes(matcher.facts, current.facts)
         return Proposal(current.facts, current.facts, np.where(current.present(self.rule), penalty, np.inf))
 
+    def enforce(self, board: Board, current: Matcher, rows: Array) -> Matcher:
+        """Make the plain conditions true of rows of nodes for the rule's variables."""
+        for literal in sorted(self._plain, key=lambda literal: literal.relation):
+            nodes = rows[:, self.rule.places(literal.variables)]
+            current = Matcher(self._enforce(board, current, literal, nodes[~current.holds(literal, nodes)]))
+        return current
+
+    @property
+    def _plain(self) -> tuple[Literal, ...]:
+        return tuple(literal for literal in self.rule.literals if not literal.body)
+
     def _places(self, board: Board) -> Array:
         """A node for each variable, in each graph that has enough: the cheapest partial match, else any nodes."""
-        facts, literals, variables = board.facts, self.rule.literals, self.rule.variables
+        facts, literals, variables = board.facts, self._plain, self.rule.variables
         cost = board.cost(False)
         wanted = np.where(facts.sizes >= len(variables), len(variables), 0)
         options, missing = [cheapest(facts.node_graph, cost, wanted).reshape(-1, len(variables))], [len(literals)]

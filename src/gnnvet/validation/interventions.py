@@ -38,15 +38,15 @@ def intervene(
 ) -> list[Judged]:
     """``proposed`` are the explainers' rules, and ``test`` marks the graphs on which nothing is chosen."""
     choosing, everything = np.flatnonzero(~test), np.arange(len(test))
-    guards = [_guard(lab, claim.name, claim.rule, choosing) for claim, _ in named if claim.rule is not None]
+    guards = [_guard(lab, claim.name, pattern, choosing) for claim, _ in named for pattern in claim.patterns]
     discovery = Discovery(
         lab, [claim for claim, _ in named], guards, choosing, np.flatnonzero(test), language.all_pairs
     )
     discovered = discovery.run(Candidates(lab, language, choosing), proposed, track)
-    guards += [Guard(found.claim.name, found.claim.rule) for found in discovered if found.claim.rule is not None]
+    guards += [Guard(found.claim.name, pattern) for found in discovered for pattern in found.claim.patterns]
 
     expected = {claim.name for claim, role in named if role is Role.EXPECTED}
-    tests = TRIALS_PER_CONDITION * sum(len(claim.rule or "-") for claim, _ in named)
+    tests = TRIALS_PER_CONDITION * sum(sum(map(len, claim.patterns)) or 1 for claim, _ in named)
     judged = []
     for claim, role in track(named, "Testing your concepts"):
         others = [guard for guard in guards if guard.name != claim.name]
@@ -55,7 +55,7 @@ def intervene(
                 replace(g, firm=True, whole=True) for g in others if g.name in expected and role is Role.FORBIDDEN
             ]
         else:
-            spared = [_for_rule(guard, claim.rule, role, guard.name in expected) for guard in others]
+            spared = [_for_rule(guard, claim.patterns, role, guard.name in expected) for guard in others]
         judged.append(Judged(claim, role, Examination(lab, claim, role, spared, everything, tests).run()))
     return judged + [Judged(found.claim, Role.DISCOVERED, found.finding) for found in discovered if not found.implied]
 
@@ -67,15 +67,15 @@ def _guard(lab: Lab, name: str, rule: Rule, graphs: Array) -> Guard:
     return Guard(name, rule, firm=matters, whole=matters)
 
 
-def _for_rule(guard: Guard, rule: Rule, role: Role, expected: bool) -> Guard:
+def _for_rule(guard: Guard, patterns: Sequence[Rule], role: Role, expected: bool) -> Guard:
     """A wider or narrower form of a concept cannot be spared, except that a forbidden one spares what is expected."""
     if not guard.firm or (role is Role.FORBIDDEN and expected):
         return guard
-    if subsumes(guard.rule, rule) or subsumes(rule, guard.rule):
+    if any(subsumes(guard.rule, rule) or subsumes(rule, guard.rule) for rule in patterns):
         return guard.soft()
-    return replace(guard, yielding=not _forms(rule).isdisjoint(_forms(guard.rule)))
+    return replace(guard, yielding=any(_forms(rule) & _forms(guard.rule) for rule in patterns))
 
 
 def _forms(rule: Rule) -> set[tuple[object, ...]]:
     """What the conditions ask, apart from their variables, their thresholds and the types of their edges."""
-    return {() if lit.on_edge else (lit.predicate, lit.op[:1] or lit.value) for lit in rule.literals}
+    return {() if lit.on_edge else (lit.predicate, lit.op[:1] or lit.value) for lit in rule.plain()}

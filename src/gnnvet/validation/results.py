@@ -60,6 +60,8 @@ class EditResult(Value):
 class ConditionResult(Value):
     literal: str
     english: str
+    within: str = ""
+    """The not, count or every that it is part of."""
     verdict: Verdict
     effect: Effect | None = None
     note: str = ""
@@ -163,8 +165,47 @@ class DataSummary(Value):
     graphs: int
     classes: list[str]
     explained: int
-    """The sample of graphs from which rules A and B were learned."""
+    """The sample of graphs from which rules were learned."""
     fitted_schema: dict[str, object]
+
+
+class WeightedRule(Value):
+    name: str
+    rule: str
+    english: str
+    prolog: str
+    supports: str
+    points: int
+    each: bool
+    """Whether the points are given for each set of nodes that holds the rule, and not once."""
+    graphs: int
+    drawings: list[Drawing]
+
+
+class ClassRules(Value):
+    """A graph gets the class with the most points. Scores are on the test part; None where it is empty."""
+
+    target: str
+    """What the rules were learned to tell: labels or model."""
+    score: float | None
+    """Balanced accuracy on the target."""
+    accuracy: float | None
+    on_labels: ModelResult | None
+    start: dict[str, int]
+    rules: list[WeightedRule]
+    by_size: list[float | None]
+    """The score with no rule, with the best one, with two, and so on."""
+
+
+class RuleFindings(Value):
+    format: int = FORMAT
+    class_rules: ClassRules
+    label_rules: ClassRules | None
+    model: ModelResult | None
+    """With a model and labels: rules for the labels, and the model itself, on the same test part."""
+    test_graphs: int
+    data: DataSummary
+    seed: int
 
 
 class Findings(Value):

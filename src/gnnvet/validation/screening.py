@@ -11,8 +11,9 @@ from gnnvet.validation.attempts import QUICK
 from gnnvet.validation.board import Guard
 from gnnvet.validation.breaking import Breaker
 from gnnvet.validation.edits import edits_for
+from gnnvet.validation.facets import Facet
 from gnnvet.validation.lab import Lab
-from gnnvet.validation.trials import REACH, Context, Setting, Trial, must_entangle
+from gnnvet.validation.trials import REACH, Context, Setting, Trial, must_entangle, proposer
 
 PORTIONS = (48, 144)
 LEAST_GRAPHS = 8
@@ -64,14 +65,14 @@ def screen(
     lab: Lab, rule: Rule, graphs: Array, guards: Sequence[Guard], setting: Setting = Setting.AS_IS, gentle: bool = True
 ) -> Screening:
     """Edits that keep the counts come first. Other edits, and more graphs, settle the conditions in doubt."""
-    context = Context(lab, setting, rule, graphs, guards, PORTIONS)
+    context = Context(lab, setting, Facet.of(rule), graphs, guards, PORTIONS)
     if not context.portions:
         return Screening(rule, setting, 0, {})
 
     def begin(literal: Literal, keeping: bool) -> list[Trial]:
         edits = (edit for edit in edits_for(literal, rule, lab.codec.schema) if edit.keeps_counts == keeping)
-        breakers = (Breaker(lab.workshop, rule, literal, edit, guards, gentle) for edit in edits)
-        started = [Trial(context, breaker.edit, breaker, context.rng, QUICK) for breaker in breakers]
+        breakers = (Breaker(lab.workshop, Facet.of(rule), literal, edit, guards, gentle) for edit in edits)
+        started = [Trial(context, breaker.edit, proposer(breaker), context.rng, QUICK) for breaker in breakers]
         for trial in started:
             trial.extend()
         entangled = must_entangle(started)

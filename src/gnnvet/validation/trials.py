@@ -15,10 +15,13 @@ from gnnvet.validation.attempts import ENTANGLED, THOROUGH, Proposer, best_attem
 from gnnvet.validation.board import Guard
 from gnnvet.validation.breaking import Breaker
 from gnnvet.validation.edits import Edit, edits_for
+from gnnvet.validation.facets import Facet, facets
+from gnnvet.validation.fulfilling import Fulfiller
 from gnnvet.validation.insertion import Inserter
 from gnnvet.validation.intervals import bounds
 from gnnvet.validation.lab import BATCHES, Lab
 from gnnvet.validation.results import EditResult, Effect
+from gnnvet.validation.wholesale import Shrinker
 
 REACH = 0.25
 """An edit that is valid in a smaller share of the graphs says little about the concept."""
@@ -37,6 +40,19 @@ class Stage(NamedTuple):
     probabilities: Array
 
 
+def proposer(breaker: Breaker) -> Proposer:
+    """What makes a breaker's kind of edit."""
+    if breaker.edit is Edit.SHRINK:
+        return Shrinker(breaker.workshop, breaker.guards, breaker.facet.spare)
+    return Fulfiller(breaker) if breaker.edit is Edit.FULFIL else breaker
+
+
+def _beside(facet: Facet | None) -> list[Rule]:
+    """The rest of a facet's concept, and the patterns in it, from which edits keep away."""
+    rest = Rule(facet.beside if facet else ())
+    return [rest, *dict.fromkeys(other.pattern for other in facets(rest))] if rest else []
+
+
 class Context:
     """Graphs that hold a concept, prepared portion by portion and shared by all its trials."""
 
@@ -44,15 +60,16 @@ class Context:
         self,
         lab: Lab,
         setting: Setting,
-        rule: Rule | None,
+        facet: Facet | None,
         graphs: Array,
         guards: Sequence[Guard],
         sizes: Sequence[int] = BATCHES,
     ) -> None:
-        self.lab, self.setting, self.rule, self.guards = lab, setting, rule, guards
-        self.rng = lab.rng(setting, str(rule))
-        if rule is not None:
-            graphs = graphs[lab.matcher.present(rule)[graphs] != (setting is Setting.INSERTED)]
+        self.lab, self.setting, self.facet, self.others = lab, setting, facet, guards
+        self.guards = [*guards, *(Guard("", rule, whole=True) for rule in _beside(facet))]
+        self.rng = lab.rng(setting, str(facet and facet.holders))
+        if facet is not None:
+            graphs = graphs[lab.matcher.present(facet.holders)[graphs] != (setting is Setting.INSERTED)]
         if setting is Setting.ALONE:
             others = [lab.matcher.present(guard.rule)[graphs] for guard in guards if guard.firm]
             graphs = graphs[np.any(others, axis=0)] if others else graphs[:0]
@@ -67,29 +84,33 @@ class Context:
 
     def _prepare(self, graphs: Array) -> Stage | None:
         lab, facts = self.lab, self.lab.codec.facts.take(graphs)
-        if self.rule is None or self.setting is Setting.AS_IS:
+        if self.facet is None or self.setting is Setting.AS_IS:
             return Stage(Matcher(facts), lab.model.probabilities[graphs])
         if self.setting is Setting.INSERTED:
-            facts = best_attempts(Matcher(facts), Inserter(lab.workshop, self.rule, self.guards), self.rng)[1].edited
+            facts = best_attempts(Matcher(facts), Inserter(lab.workshop, self.facet.pattern, self.guards), self.rng)[
+                1
+            ].edited
         else:
             before = facts
-            for guard in self.guards:
+            for guard in self.others:
                 facts = self._without(facts, guard.rule) if guard.firm else facts
             facts = facts.take(np.flatnonzero(self._others(facts) < self._others(before)))
+        if self.facet.holders != self.facet.pattern and len(facts):
+            facts = facts.take(np.flatnonzero(Matcher(facts).present(self.facet.holders)))
         return Stage(Matcher(facts), lab.show(facts)[0]) if len(facts) else None
 
     def _others(self, facts: Facts) -> Array:
         matcher = Matcher(facts)
-        return np.sum([matcher.present(guard.rule) for guard in self.guards if guard.firm], axis=0)
+        return np.sum([matcher.present(guard.rule) for guard in self.others if guard.firm], axis=0)
 
     def _without(self, facts: Facts, other: Rule) -> Facts:
         """Break another concept by whichever of its conditions can go while this one stays whole."""
-        assert self.rule is not None
+        assert self.facet is not None
+        own = [Guard("", rule, whole=True) for rule in (self.facet.pattern, *_beside(self.facet))]
         for literal in other.literals:
             holders = np.flatnonzero(Matcher(facts).present(other))
-            if len(holders):
-                edit = edits_for(literal, other, facts.schema)[-1]
-                breaker = Breaker(self.lab.workshop, other, literal, edit, [Guard("", self.rule, whole=True)])
+            for edit in edits_for(literal, other, facts.schema)[-1:] if len(holders) else ():
+                breaker = proposer(Breaker(self.lab.workshop, Facet.of(other), literal, edit, own))
                 index, proposal = best_attempts(Matcher(facts.take(holders)), breaker, self.rng)
                 facts = facts.replaced(holders[index], proposal.edited)
         return facts
@@ -144,7 +165,7 @@ class Trial:
 
     def extend(self) -> None:
         """Take the next portion of graphs."""
-        lab, rule = self.context.lab, self.context.rule
+        lab, rule = self.context.lab, self.context.facet.goal if self.context.facet else None
         for matcher, before in self.context.stages(self.done):
             index, (broken, control, penalty) = best_attempts(matcher, self.propose, self.rng, self.rounds)
             if not len(index):
@@ -198,7 +219,8 @@ class Trial:
         sample = self.sample(entangled)
         if sample is None:
             return None
-        broken, control = map(self._unit_means(sample), sample.changes(target))
+        sign = self.context.facet.sign if self.context.facet and target is not None else 1
+        broken, control = (sign * self._unit_means(sample)(change) for change in sample.changes(target))
         raw, net = ((values.mean(), *bounds(values, tests)) for values in (broken, broken - control))
         value, low, high = (round(max(x, 0) if target is None else x, 4) + 0.0 for x in map(_cautious, raw, net))
         flipped = (sample.broken.argmax(axis=1) != sample.control.argmax(axis=1)).mean()

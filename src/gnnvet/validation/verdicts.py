@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from gnnvet.logic.english import listed
+from gnnvet.logic.phrases import listed
 from gnnvet.validation.edits import Edit
 from gnnvet.validation.results import (
     ConceptResult,
@@ -38,7 +38,7 @@ def _all_quiet(results: Sequence[EditResult], margin: float) -> bool:
     return real and agree and any(is_quiet(r, margin) for r in results)
 
 
-def _beyond_counts(conditions: Sequence[ConditionResult], margin: float, on_edges: bool) -> bool:
+def beyond_counts(conditions: Sequence[ConditionResult], margin: float, on_edges: bool) -> bool:
     """Whether an edit that keeps the counts surely moves the model too, where a concept calls for one."""
     keeping = [(r, c.effect) for c in conditions for r in c.edits if r.keeps_counts and c.effect is not None]
     needed = len(conditions) > 1 and (on_edges or bool(keeping))
@@ -92,8 +92,8 @@ def _in_doubt(results: Sequence[EditResult], margin: float) -> Judgement:
     return Verdict.INCONCLUSIVE, effect, f"{why} to be sure; more graphs that hold the concept would help."
 
 
-def judge_concept(conditions: Sequence[ConditionResult], margin: float, on_edges: bool) -> Judgement:
-    """A concept has the effect of its strongest condition."""
+def judge_concept(conditions: Sequence[ConditionResult], counts_only: bool) -> Judgement:
+    """A concept has the effect of its strongest condition. ``counts_only``: no edit that keeps the counts is sure."""
     tested = [(c, c.effect) for c in conditions if c.effect is not None]
     if not tested:
         return Verdict.NOT_TESTED, None, "No valid edit breaks it."
@@ -109,7 +109,7 @@ def judge_concept(conditions: Sequence[ConditionResult], margin: float, on_edges
     literals = {verdict: [c.literal for c in conditions if c.verdict is verdict] for verdict in phrases}
     summary = f"The model {'; it '.join(f'{phrases[v]} {listed(names)}' for v, names in literals.items() if names)}."
     if verdicts in ({Verdict.USED}, {Verdict.OPPOSED}):
-        if not _beyond_counts(conditions, margin, on_edges):
+        if counts_only:
             note = (
                 "Only edits that change the counts surely move the model, so it may only count. More graphs would help."
             )
@@ -132,7 +132,7 @@ def belongs(condition: ConditionResult, margin: float) -> bool:
 def confirms(conditions: Sequence[ConditionResult], margin: float, on_edges: bool) -> bool:
     """Whether breaking a candidate surely clears the margin, and all its conditions belong to it."""
     cleared = any(condition.verdict is Verdict.USED for condition in conditions)
-    return cleared and all(belongs(c, margin) for c in conditions) and _beyond_counts(conditions, margin, on_edges)
+    return cleared and all(belongs(c, margin) for c in conditions) and beyond_counts(conditions, margin, on_edges)
 
 
 def outweighs(discovery: Effect, expected: Sequence[ConceptResult], margin: float) -> bool | None:

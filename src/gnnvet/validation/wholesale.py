@@ -48,15 +48,18 @@ class Resampler:
 
 @dataclass(frozen=True)
 class Shrinker:
-    """Removes a quarter of the nodes, from the fringe. The control keeps those nodes but draws their values anew."""
+    """Removes nodes from the fringe. The control keeps those nodes but draws their values anew."""
 
     workshop: Workshop
     guards: Sequence[Guard]
+    leave: int = 0
+    """So many nodes stay; by default three quarters."""
 
     def __call__(self, matcher: Matcher, rng: np.random.Generator) -> Proposal:
         board, facts = Board(matcher, self.guards, rng), matcher.facts
         cost = board.cost(False) + 2 * facts.degrees / (1 + facts.degrees)
         wanted = np.minimum(np.ceil(_SHRINK * facts.sizes).astype(np.int64), facts.sizes - 1)
+        wanted = (facts.sizes - self.leave).clip(0) if self.leave else wanted
         nodes = cheapest(facts.node_graph, cost, wanted)
         smaller, control = facts.without_nodes(nodes), facts
         for name in facts.schema.node_names:

@@ -1,0 +1,67 @@
+"""Rules for whole graphs."""
+
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gnnvet.api.arguments import group_codes, held_out, valid_seed
+from gnnvet.api.data import Data, dataset_for, load_data
+from gnnvet.errors import InputError
+from gnnvet.graphs.dataset import split
+from gnnvet.graphs.schema import Schema
+from gnnvet.ilp.scoring import MAX_RULES
+from gnnvet.progress import Track, silent
+from gnnvet.report.rules import Rules
+from gnnvet.validation.class_rules import Study
+
+_MOST_RULES, _TEST_SHARE = 200, 0.2
+
+
+def learn_rules(
+    data: Data,
+    *,
+    model: Callable[..., Any] | None = None,
+    schema: Schema | str | Path | None = None,
+    max_rules: int = MAX_RULES,
+    groups: Sequence[Any] | None = None,
+    test: Sequence[int] | Sequence[bool] | None = None,
+    task: int | None = None,
+    seed: int = 0,
+    track: Track = silent,
+) -> Rules:
+    """A short set of weighted rules that tells the labels or, with a model, its predictions.
+
+    :param groups: The slide, patient or scaffold of each graph. A group stays on one side of the split.
+    :param test: The graphs on which the rules are scored and not learned, as indices or a mask; ``[]`` for none.
+        By default a fifth of them: those that ``train`` held out, where it made the model.
+    """
+    if not isinstance(max_rules, Integral) or not 1 <= max_rules <= _MOST_RULES:
+        raise InputError(f"max_rules is {max_rules!r}, but must be a whole number from 1 to {_MOST_RULES}")
+    seed, dataset = valid_seed(seed), dataset_for(model, data, schema, task)
+    dataset.require_enough()
+    probabilities, codes = None, group_codes(groups, len(dataset))
+    if model is not None:
+        from gnnvet.gnn.adapter import adapted
+
+        with adapted(model, dataset.graphs, task=task, seed=seed, track=track) as adapter:
+            probabilities = adapter.probabilities
+    classes = dataset.labels if probabilities is None else probabilities.argmax(axis=1)
+    if classes is None:
+        raise InputError(f"rules need labels or a model, but {dataset.name} has no labels")
+    unseen = held_out(model, test, dataset)
+    if unseen is not None and (test is not None or (codes is None and _TEST_SHARE / 2 < unseen.mean() < 0.5)):
+        part = unseen
+    else:
+        # Equal graphs stay together, as a group does.
+        units = np.array(dataset.graphs.fingerprints()) if codes is None else codes
+        part = split(units, classes, (1 - _TEST_SHARE, _TEST_SHARE), np.random.default_rng(seed)) == 1
+    if (~part).sum() < 10:
+        raise InputError(f"too few graphs: {(~part).sum()} are left to learn from, and at least 10 are needed")
+    fitted = dataset.with_classes(None if probabilities is None else probabilities.shape[1])
+    study = Study(dataset, fitted, probabilities, part, unseen is not None and unseen[part].all(), max_rules, seed)
+    return Rules(
+        study, study.learn(model is not None, track), lambda new: load_data(new, schema=dataset.schema, task=task)
+    )
