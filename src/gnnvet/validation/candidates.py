@@ -1,6 +1,7 @@
 """Rules that a model might go by: single conditions, and rules learned from its predictions."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations, product
 
 import numpy as np
@@ -12,17 +13,23 @@ from gnnvet.ilp.examples import Examples
 from gnnvet.ilp.language import Language
 from gnnvet.ilp.learner import learn
 from gnnvet.ilp.matching import Matcher
+from gnnvet.ilp.pool import Pool
+from gnnvet.ilp.scoring import Effort, learn_scorecards
 from gnnvet.ilp.search import Search
 from gnnvet.ilp.thresholds import tuned
 from gnnvet.logic.rules import Kind, Literal, Rule
 from gnnvet.logic.subsumption import simplified, subsumes
 from gnnvet.validation.edits import rewire
+from gnnvet.validation.facets import facets
 from gnnvet.validation.lab import Lab
 
 _GRAPHS, _NODES, _PAIRS = 1200, 30_000, 90_000
 _SINGLES, _CLASSES = 48, 12
 _LIFTS = (0.25, 0.75)
 """Broad rules find a concept that only adds evidence, and precise ones tell two reasons apart."""
+_WEIGHTED, _EFFORT = 6, Effort(rounds=3, patterns=6)
+_TIMES, _CLEARLY, _FEW, _SLIGHT = 12, 1.1, 10, 0.15
+"""A count is proposed if it fits clearly better than presence, and fewer occurrences have but a slight effect."""
 _MUTATION = 0.15
 _NEARLY_ALL, _COMMON, _LITERALS = 0.85, 0.6, 10
 
@@ -43,7 +50,8 @@ class Candidates:
         mutants = _mutated(lab, originals, rng)
         probabilities, rebuilt = lab.show(mutants)
         self._matcher = matcher = Matcher(Facts.concatenate([originals, mutants if rebuilt is None else rebuilt.facts]))
-        self._predicted: Array = np.concatenate([lab.model.probabilities[sample], probabilities]).argmax(axis=1)
+        self._probabilities = np.concatenate([lab.model.probabilities[sample], probabilities])
+        self._predicted: Array = self._probabilities.argmax(axis=1)
         counts = np.bincount(self._predicted)
         self._classes = [target for target in np.argsort(-counts, kind="stable")[:_CLASSES] if counts[target]]
         examples = Examples.whole(matcher, language, np.arange(2 * len(sample)))
@@ -71,6 +79,30 @@ class Candidates:
         """Rules for each class that the model predicts."""
         for target, lift in product(self._classes, _LIFTS):
             yield from learn(self._search, self._predicted == target, lift=lift, max_rules=4, strict=False).rules
+
+    def weighted(self) -> Iterator[Rule]:
+        """The patterns of a short scorecard for the predictions. These reach rings, houses and grids."""
+        pool = Pool(self._matcher, self.language)
+        card = next(learn_scorecards(pool, self._probabilities, max_rules=_WEIGHTED, effort=_EFFORT))
+        patterns = (facet.pattern for entry in card.entries for facet in facets(entry.feature.rule))
+        yield from (pattern for pattern in dict.fromkeys(patterns) if pattern.conditions() == pattern)
+
+    def counted(self, rule: Rule, target: int) -> tuple[Rule, int]:
+        """How often a graph must hold a rule for the model to respond, and the rule with thresholds to suit."""
+        matcher, probability = self.lab.matcher, self._centred[:, target]
+        count = cache(lambda rule: matcher.count(rule)[self.graphs])
+        best, found = 0.0, (rule, 1)
+        for least in dict.fromkeys((1, 2, *np.unique(count(rule)[count(rule) > 0])[:_TIMES].tolist())):
+            sharper = tuned(matcher, rule, self.graphs, probability[:, None], least) if 1 < least <= 3 else rule
+            holds = count(sharper) >= least
+            fit = float(probability @ holds / (holds.std() or np.inf))
+            best, found = (fit, (sharper, least)) if fit > best * _CLEARLY else (best, found)
+        counts = count(found[0])
+        enough, fewer = counts >= found[1], (counts > 0) & (counts < found[1])
+        if min(fewer.sum(), enough.sum()) < _FEW:
+            return rule, 1
+        none = probability[counts == 0].mean() if (counts == 0).any() else probability[fewer].mean()
+        return found if probability[fewer].mean() - none < _SLIGHT * (probability[enough].mean() - none) else (rule, 1)
 
     def around(self, literal: Literal, target: int) -> Iterator[Rule]:
         """The best short rules for a class that have this condition, and no degree or ring as a stand-in."""

@@ -17,7 +17,8 @@ from gnnvet.arrays import Array
 from gnnvet.graphs.predicates import reads_structure
 from gnnvet.ilp.matching import TooCostlyError
 from gnnvet.logic.phrases import listed
-from gnnvet.logic.rules import Kind, Rule, value_text
+from gnnvet.logic.rules import Kind, Rule, at_least, value_text
+from gnnvet.logic.shapes import shape_name
 from gnnvet.logic.subsumption import equivalent, subsumes
 from gnnvet.progress import Track
 from gnnvet.validation.board import Guard
@@ -36,6 +37,7 @@ _TESTS = _ATTEMPTS * 16
 """What the intervals allow for: every attempt, with a generous number of conditions and edits."""
 _PRUNINGS, _SEEDS, _BESIDE = 3, 6, 2
 _NEARLY_ALL, _PLAIN = 0.93, 0.5
+_OF_A_CONDITION, _OF_A_RULE = 0.4, 0.75
 _EVIDENCE = 5
 """Graphs times the effect beyond the margin: with less, no interval can confirm a rule."""
 
@@ -47,6 +49,11 @@ class Discovered:
     implied: bool = False
     """Part of a concept that the user named: edits spare it, but it is no news."""
 
+    @property
+    def guards(self) -> list[Guard]:
+        """What is counted may not lose an occurrence."""
+        return [Guard(self.claim.name, rule, whole=rule != self.claim.rule) for rule in self.claim.patterns]
+
 
 class _Waiting(NamedTuple):
     promise: float
@@ -56,7 +63,7 @@ class _Waiting(NamedTuple):
 
 
 def _annotated(found: Discovered, candidates: Candidates) -> Discovered:
-    companions = [str(literal) for literal in candidates.companions(found.claim.rule)] if found.claim.rule else []
+    companions = [str(literal) for rule in found.claim.patterns for literal in candidates.companions(rule)]
     note = f"In these data it nearly always comes with {listed(companions)}." if companions else found.finding.note
     return replace(found, finding=found.finding._replace(note=note))
 
@@ -87,7 +94,7 @@ class Discovery:
 
     def run(self, candidates: Candidates, proposed: Sequence[Rule], track: Track) -> list[Discovered]:
         self._propose(track(candidates.singles(), "Screening single conditions"))
-        rules = [*candidates.learned(), *proposed]
+        rules = [*candidates.learned(), *candidates.weighted(), *proposed]
         rules += [rule for one in self._best() for rule in candidates.around(one.rule.literals[0], one.target)]
         rules += [rule for guard in self.guards[:_BESIDE] if guard.firm for rule in candidates.beside(guard.rule)]
         self._propose(map(candidates.sharpened, track(sorted(rules, key=len), "Screening rules")))
@@ -95,7 +102,11 @@ class Discovery:
         for _ in track(range(_ATTEMPTS), "Confirming discoveries"):
             screening, before = self._next(), len(self.found)
             if screening is not None:
-                self._confirm(screening.rule, screening.target, screening.setting)
+                rule, times = candidates.counted(screening.rule, screening.target)
+                if times > 1:
+                    self._confirm(rule, screening.target, screening.setting, times=times, retry=False)
+                if before == len(self.found):
+                    self._confirm(screening.rule, screening.target, screening.setting)
                 if before < len(self.found) <= _BESIDE:
                     self._propose(map(candidates.sharpened, candidates.beside(screening.rule)))
         self.found = [_annotated(found, candidates) for found in self.found if not self._superseded(found)]
@@ -115,15 +126,30 @@ class Discovery:
     def _next(self) -> Screening | None:
         """The most promising candidate. One that was screened before the last discovery is screened again."""
         while self._queue and len(self.found) < MAX_RULES:
-            _, spared, screening = self._queue.pop(0)
-            if spared == len(self.found):
-                return screening
-            self._enqueue(self._pruned(screening.rule, screening.setting, _PRUNINGS))
+            first = self._queue[0].screening
+            kin = [w for w in self._queue if w.screening is first or self._narrows(w.screening, first)]
+            stale = [waiting for waiting in kin if waiting.spared < len(self.found)]
+            share = _OF_A_CONDITION if len(first.rule) == 1 else _OF_A_RULE
+            # A candidate may work only as a part of another, all of whose conditions matter about as much.
+            whole = (waiting for waiting in kin[1:] if waiting.screening.weakest >= share * first.strongest)
+            waiting = stale[0] if stale else next(whole, kin[0])
+            self._queue.remove(waiting)
+            if not stale:
+                return waiting.screening
+            self._enqueue(self._pruned(waiting.screening.rule, Setting.AS_IS, _PRUNINGS))
         return None
+
+    def _narrows(self, narrow: Screening, wide: Screening) -> bool:
+        if narrow.target != wide.target or len(narrow.rule) <= len(wide.rule):
+            return False
+        if len(wide.rule) > 1 or not reads_structure(wide.rule.literals[0], self.lab.codec.schema):
+            return subsumes(wide.rule, narrow.rule)
+        matcher = self.lab.matcher
+        return bool(matcher.mask(wide.rule.literals[0])[matcher.matches(narrow.rule, limit=1).rows].any(axis=1).all())
 
     @property
     def _known(self) -> list[Guard]:
-        return [*self.guards, *(Guard(f.claim.name, f.claim.rule) for f in self.found if f.claim.rule is not None)]
+        return [*self.guards, *(guard for found in self.found for guard in found.guards)]
 
     def _guards(self, rule: Rule | None) -> list[Guard]:
         """A narrower form of a known concept must show that what it adds matters, so that concept is spared too."""
@@ -178,8 +204,8 @@ class Discovery:
         agrees = predicted == np.bincount(predicted[holds]).argmax()
         return bool(not holds.all() and agrees[holds].mean() > max(0.9, agrees[~holds].mean() + 0.3))
 
-    def _confirm(self, rule: Rule, target: int, setting: Setting, retry: bool = True) -> None:
-        claim = Claim(self._name(rule), rule, target=target)
+    def _confirm(self, rule: Rule, target: int, setting: Setting, *, times: int = 1, retry: bool = True) -> None:
+        claim = Claim(self._name(rule, times), Rule((at_least(times, rule),)) if times > 1 else rule, target=target)
         settings = tuple(dict.fromkeys((Setting.AS_IS, setting)))
         finding = Examination(
             self.lab, claim, Role.DISCOVERED, self._guards(rule), self.confirming, _TESTS, settings
@@ -197,9 +223,9 @@ class Discovery:
 
     def _superseded(self, found: Discovered) -> bool:
         """Whether a rule mattered only as part of a narrower one that was found later."""
-        rule = found.claim.rule
-        later = [other.claim.rule for other in self.found[self.found.index(found) + 1 :]]
-        if rule is None or not any(other is not None and subsumes(rule, other) for other in later):
+        (rule,) = found.claim.patterns
+        later = [pattern for other in self.found[self.found.index(found) + 1 :] for pattern in other.claim.patterns]
+        if not any(subsumes(rule, other) for other in later):
             return False
         screening = screen(self.lab, rule, self.choosing, self._guards(rule))
         return bool(screening.effects) and screening.strongest < self.lab.margin
@@ -212,7 +238,8 @@ class Discovery:
         schema = lab.codec.schema
         names = [name for name in (*schema.node_names, *schema.edge_names) if name not in spoken]
         claims = [Claim(self._unique(name), attribute=name) for name in names]
-        if (target := follows_size(lab, self.choosing)) is not None:
+        sized = any(claim.rule and not Rule(tuple(claim.rule.plain())).conditions() for claim in self.named)
+        if not sized and (target := follows_size(lab, self.choosing)) is not None:
             claims.append(Claim(self._unique("graph_size"), target=target))
         confirmed = []
         for claim in track(claims, "Testing attributes"):
@@ -221,10 +248,11 @@ class Discovery:
                 confirmed.append((finding.effect.value, Discovered(claim, finding)))
         self.found += [found for _, found in heapq.nlargest(MAX_ATTRIBUTES, confirmed, key=lambda pair: pair[0])]
 
-    def _name(self, rule: Rule) -> str:
+    def _name(self, rule: Rule, times: int) -> str:
         """Such as color_red, or n_double_o: what the rule says, so that it is the same in another run."""
-        words = []
-        for literal in rule.literals:
+        shape = shape_name(frozenset(frozenset(literal.variables) for literal in rule.literals if literal.on_edge))
+        words = [f"{times}x"] * (times > 1) + [f"{shape.split()[-1]}{len(rule.variables)}" for _ in shape[:1]]
+        for literal in (literal for literal in rule.literals if not literal.body):
             value = value_text(literal.value)
             if literal.kind is Kind.VALUE:
                 words.append(value if len(rule) > 1 and not value.isdigit() else f"{literal.name}_{value}")

@@ -1,20 +1,43 @@
 """Puts a concept into graphs that lack it, by completing the nearest thing to a match."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from gnnvet.arrays import Array, cheapest
 from gnnvet.graphs.facts import Facts
+from gnnvet.graphs.predicates import reads_structure
+from gnnvet.graphs.schema import Schema
 from gnnvet.ilp.matching import Matcher
 from gnnvet.logic.rules import Kind, Literal, Rule
 from gnnvet.validation import edits
 from gnnvet.validation.attempts import Proposal, Workshop
 from gnnvet.validation.board import Board, Guard
 
+_MOST_EDGES = 12
 _SEEDS = 12
 """Partial matches looked at in each graph, for each missing condition."""
+
+
+def _spelt_out(rule: Rule, schema: Schema) -> Rule:
+    """With edges to further nodes in the place of a ring or of a least degree."""
+    literals = list(rule.literals)
+    for literal in (literal for literal in rule.literals if reads_structure(literal, schema)):
+        node, amount = literal.variables[0], int(np.ceil(float(literal.value) + 0.5 * (literal.op == ">")))
+        others = [f"{node} {literal.name} {i}" for i in range(amount)]
+        if literal.kind is Kind.RING:
+            pairs = list(pairwise([node, *others[1:], node]))
+        elif literal.op[0] == ">" and amount <= _MOST_EDGES:
+            pairs = [
+                (node, other) for other in others[sum(lit.on_edge and node in lit.variables for lit in literals) :]
+            ]
+        else:
+            continue
+        literals.remove(literal)
+        literals += [Literal(Kind.EDGE, "edge", pair) for pair in pairs]
+    return Rule(tuple(literals))
 
 
 @dataclass(frozen=True)
@@ -25,8 +48,8 @@ class Inserter:
 
     def __call__(self, matcher: Matcher, rng: np.random.Generator) -> Proposal:
         board = Board(matcher, self.guards, rng)
-        rows = self._places(board)
-        current = self.enforce(board, matcher, rows)
+        spelt = replace(self, rule=_spelt_out(self.rule, matcher.facts.schema))
+        current = spelt.enforce(board, matcher, spelt._places(board))
         penalty = board.harm(current, self.guards) + self.workshop.implausibility(matcher.facts, current.facts)
         penalty += 0.05 * edits.changes(matcher.facts, current.facts)
         return Proposal(current.facts, current.facts, np.where(current.present(self.rule), penalty, np.inf))

@@ -15,6 +15,7 @@ from gnnvet.validation.candidates import Candidates
 from gnnvet.validation.concepts import Claim
 from gnnvet.validation.discovery import Discovery
 from gnnvet.validation.examination import TRIALS_PER_CONDITION, Examination, Finding
+from gnnvet.validation.facets import facets
 from gnnvet.validation.lab import Lab
 from gnnvet.validation.results import Role
 from gnnvet.validation.screening import screen
@@ -43,7 +44,7 @@ def intervene(
         lab, [claim for claim, _ in named], guards, choosing, np.flatnonzero(test), language.all_pairs
     )
     discovered = discovery.run(Candidates(lab, language, choosing), proposed, track)
-    guards += [Guard(found.claim.name, pattern) for found in discovered for pattern in found.claim.patterns]
+    guards += [guard for found in discovered for guard in found.guards]
 
     expected = {claim.name for claim, role in named if role is Role.EXPECTED}
     tests = TRIALS_PER_CONDITION * sum(sum(map(len, claim.patterns)) or 1 for claim, _ in named)
@@ -55,7 +56,7 @@ def intervene(
                 replace(g, firm=True, whole=True) for g in others if g.name in expected and role is Role.FORBIDDEN
             ]
         else:
-            spared = [_for_rule(guard, claim.patterns, role, guard.name in expected) for guard in others]
+            spared = [_for_rule(guard, claim, role, guard.name in expected) for guard in others]
         judged.append(Judged(claim, role, Examination(lab, claim, role, spared, everything, tests).run()))
     return judged + [Judged(found.claim, Role.DISCOVERED, found.finding) for found in discovered if not found.implied]
 
@@ -67,15 +68,17 @@ def _guard(lab: Lab, name: str, rule: Rule, graphs: Array) -> Guard:
     return Guard(name, rule, firm=matters, whole=matters)
 
 
-def _for_rule(guard: Guard, patterns: Sequence[Rule], role: Role, expected: bool) -> Guard:
+def _for_rule(guard: Guard, claim: Claim, role: Role, expected: bool) -> Guard:
     """A wider or narrower form of a concept cannot be spared, except that a forbidden one spares what is expected."""
     if not guard.firm or (role is Role.FORBIDDEN and expected):
         return guard
-    if any(subsumes(guard.rule, rule) or subsumes(rule, guard.rule) for rule in patterns):
+    if any(subsumes(guard.rule, rule) or subsumes(rule, guard.rule) for rule in claim.patterns):
         return guard.soft()
-    return replace(guard, yielding=any(_forms(rule) & _forms(guard.rule) for rule in patterns))
+    # To make a node fail may be just to bring another concept about: "every object is blue" and "one is red".
+    every = any(facet.anchor for facet in facets(claim.rule)) if claim.rule else False
+    return replace(guard, yielding=any(_forms(rule, every) & _forms(guard.rule, every) for rule in claim.patterns))
 
 
-def _forms(rule: Rule) -> set[tuple[object, ...]]:
+def _forms(rule: Rule, any_value: bool) -> set[tuple[object, ...]]:
     """What the conditions ask, apart from their variables, their thresholds and the types of their edges."""
-    return {() if lit.on_edge else (lit.predicate, lit.op[:1] or lit.value) for lit in rule.plain()}
+    return {() if lit.on_edge else (lit.predicate, any_value or lit.op[:1] or lit.value) for lit in rule.plain()}

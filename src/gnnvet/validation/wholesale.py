@@ -10,7 +10,7 @@ from gnnvet.graphs.facts import Facts
 from gnnvet.ilp.matching import Matcher
 from gnnvet.validation.attempts import Proposal, Workshop
 from gnnvet.validation.board import Board, Guard
-from gnnvet.validation.edits import changes
+from gnnvet.validation.edits import changes, reattach
 
 _SHRINK = 0.25
 
@@ -48,7 +48,7 @@ class Resampler:
 
 @dataclass(frozen=True)
 class Shrinker:
-    """Removes nodes from the fringe. The control keeps those nodes but draws their values anew."""
+    """Removes nodes from the fringe. The control keeps them, but gives them new values and other neighbours."""
 
     workshop: Workshop
     guards: Sequence[Guard]
@@ -61,8 +61,10 @@ class Shrinker:
         wanted = np.minimum(np.ceil(_SHRINK * facts.sizes).astype(np.int64), facts.sizes - 1)
         wanted = (facts.sizes - self.leave).clip(0) if self.leave else wanted
         nodes = cheapest(facts.node_graph, cost, wanted)
-        smaller, control = facts.without_nodes(nodes), facts
+        smaller, gone = facts.without_nodes(nodes), np.isin(np.arange(len(cost)), nodes)
+        links = np.flatnonzero(gone[facts.ends].any(axis=1) & facts.visible)
+        control = reattach(matcher, links, facts.ends[links, 1 * gone[facts.ends[links, 0]]], board.cost(False), rng)
         for name in facts.schema.node_names:
-            control = _resample(board, self.workshop, control, name, np.isin(np.arange(len(cost)), nodes))
+            control = _resample(board, self.workshop, control, name, gone)
         control = control.where(np.isfinite(board.harm(Matcher(control), self.guards)), facts)
         return Proposal(smaller, control, np.where(wanted > 0, board.harm(Matcher(smaller), self.guards), np.inf))

@@ -1,0 +1,1 @@
+"""Models whose behaviour is known, for measuring how often gnnvet is right."""
