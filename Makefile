@@ -16,7 +16,7 @@ demo: setup
 	$(BIN)/gnnvet demo --out out/demo
 
 test: setup
-	$(BIN)/pytest --numprocesses 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 lint: setup
 	$(BIN)/ruff check .

@@ -17,8 +17,9 @@ from torch_geometric.utils import coalesce
 import gnnvet
 from gnnvet.datasets.kandinsky.figures import COLORS, as_dataset
 from gnnvet.datasets.kandinsky.folder import folder_files
-from gnnvet.datasets.kandinsky.generate import CONDITIONS, generate
+from gnnvet.datasets.kandinsky.generate import generate
 from gnnvet.datasets.kandinsky.render import render
+from gnnvet.datasets.kandinsky.symmetry import CONDITIONS
 from gnnvet.datasets.relevance_files import read_relevance, write_relevance
 from gnnvet.files import write_files
 from gnnvet.graphs.fitting import fit_schema

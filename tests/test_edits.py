@@ -17,6 +17,7 @@ from gnnvet.validation.attempts import Workshop, best_attempts
 from gnnvet.validation.board import Guard
 from gnnvet.validation.breaking import Breaker
 from gnnvet.validation.edits import Donors, Edit, changes, edits_for
+from gnnvet.validation.facets import Facet
 from gnnvet.validation.insertion import Inserter
 from gnnvet.validation.wholesale import Resampler
 
@@ -49,7 +50,7 @@ def test_a_break_removes_the_concept_and_its_control_does_not(rule, other, data)
     literal = data.draw(st.sampled_from(rule.literals))
     edit = data.draw(st.sampled_from(edits_for(literal, rule, SCHEMA)))
     if len(holders(rule)):
-        found = attempt(holders(rule)[:10], Breaker(WORKSHOP, rule, literal, edit, [Guard("other", other)]))
+        found = attempt(holders(rule)[:10], Breaker(WORKSHOP, Facet.of(rule), literal, edit, [Guard("other", other)]))
         for before, broken, control in zip(*found, strict=True):
             assert not matches(broken, rule)
             assert len(matches(control, rule)) >= len(matches(before, rule))
@@ -75,7 +76,7 @@ def test_every_kind_of_edit_works_on_many_graphs(text):
     rule = parse_rule(text, WORDS)
     for literal in rule.literals:
         for edit in edits_for(literal, rule, SCHEMA):
-            before, *_ = attempt(holders(rule), Breaker(WORKSHOP, rule, literal, edit, []))
+            before, *_ = attempt(holders(rule), Breaker(WORKSHOP, Facet.of(rule), literal, edit, []))
             assert len(before) >= len(holders(rule)) / 4, (str(literal), edit)
 
 
@@ -83,7 +84,9 @@ def test_one_edit_opens_a_ring_although_it_matches_in_many_ways():
     rule = parse_rule("edge(A, B), edge(B, C), edge(C, A)", WORDS)
     single = np.flatnonzero(Matcher(CODEC.facts).matches(rule).counts == 6)
     base = CODEC.facts.take(single)
-    proposal = Breaker(WORKSHOP, rule, rule.literals[0], Edit.DELETE, [])(Matcher(base), np.random.default_rng(0))
+    proposal = Breaker(WORKSHOP, Facet.of(rule), rule.literals[0], Edit.DELETE, [])(
+        Matcher(base), np.random.default_rng(0)
+    )
     assert changes(base, proposal.edited).tolist() == [1] * len(single) != []
 
 

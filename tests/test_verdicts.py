@@ -282,3 +282,49 @@ def test_without_a_model_nothing_is_confirmed():
 def test_the_same_seed_gives_the_same_report():
     reports = [json.dumps(check(BOTH, expect=[NITRO], seed=seed).to_dict()) for seed in (1, 1, np.int64(2))]
     assert reports[0] == reports[1] != reports[2]
+
+
+def twice(x, edge_index, edge_attr, batch):
+    return logits((Planted().nitro(x, edge_index, edge_attr, batch) >= 2).float())
+
+
+def lone_nitro(x, edge_index, edge_attr, batch):
+    """N=O at a nitrogen that has no sulfur beside it."""
+    a, b = edge_index
+    free = torch.zeros(len(x)).index_add_(0, b, x[a, 4]) == 0
+    found = x[a, 3] * free[a] * edge_attr[:, 1] * x[b, 1]
+    return logits(global_add_pool(found[:, None], batch[a], int(batch.max()) + 1)[:, 0].clamp(max=1))
+
+
+SEVERAL = [molecule(np.random.default_rng(i), [(3, 1)] * (i % 4)) for i in range(400)]
+LONE = f"{NITRO.rule}, not(edge(A, C), element(C, s))"
+
+
+@pytest.mark.parametrize(
+    ("model", "graphs", "rule", "expected"),
+    [
+        (Planted(lambda nitro, thio: 1 - nitro), APART, f"not({NITRO.rule})", "used"),
+        (Planted(), APART, f"not({NITRO.rule})", "opposed"),
+        (Planted(), APART, f"not({THIO.rule})", "unused"),
+        (EITHER, TOGETHER, f"{NITRO.rule} ; {THIO.rule}", "used"),
+        (Planted(), APART, f"{NITRO.rule} ; {THIO.rule}", "partly_used"),
+        (twice, SEVERAL, f"count({NITRO.rule}) > 1", "used"),
+        (twice, SEVERAL, f"count({NITRO.rule}) <= 1", "opposed"),
+        (Planted(), SEVERAL, f"count({NITRO.rule}) >= 2", "unused"),
+        (size_only, APART, "count(node(A)) > 16", "used"),
+        (Planted(), APART, "count(node(A)) > 16", "unused"),
+        (lone_nitro, APART, LONE, "used"),
+        (Planted(), APART, LONE, "partly_used"),
+        (Planted(), APART, "every(A, edge(A, B))", "unused"),
+    ],
+    ids=range(13),
+)
+def test_nested_conditions(model, graphs, rule, expected):
+    report = check(model, graphs, expect=[Concept("nested", rule, "active")], explainer=[])
+    assert report["nested"].verdict == expected
+    assert report["nested"].english[1:] in report.to_html()
+
+
+def test_a_count_is_discovered():
+    (found,) = check(twice, SEVERAL).discoveries
+    assert equivalent(*(parse_rule(rule, vocabulary(SCHEMA)) for rule in (found.rule, f"count({NITRO.rule}) >= 2")))

@@ -70,7 +70,7 @@ def _baselines(model, data, concept, report, seed):
 
 class _Judge:
     """A discovery is a true concept if it holds in the same graphs: of the data, and of fresh ones with any motifs.
-    It is a part of one if it holds in what is left of a graph that is cut down to one match of that concept."""
+    It is a part of one if it holds in the data's graphs when each is cut down to one match of that concept."""
 
     def __init__(self, case, world, data, seed):
         rng, self.case = np.random.default_rng([seed, 2]), case
@@ -79,10 +79,12 @@ class _Judge:
         )
         graphs = gnnvet.load_data([g.update({"y": 0}) for g in (*gnnvet.to_pyg(data), *fresh)]).graphs
         self.matcher, self.words = Matcher(Codec(graphs, data.fitted).facts), vocabulary(data.fitted)
+        self.own = len(data)
         self.truths = [parse_rule(text, self.words) for text in case.uses if text != "graph_size"]
 
     def judge(self, discoveries):
-        found = [any(self._same(p, text) for d in discoveries[:3] for p in self._parts(d)) for text in self.case.uses]
+        first = [part for discovery in discoveries[:3] for part in (discovery, *self._parts(discovery))]
+        found = [any(self._same(part, text) for part in first) for text in self.case.uses]
         return {"found": found, "false": [d.rule for d in discoveries if not all(map(self._justified, self._parts(d)))]}
 
     def _parts(self, discovery):
@@ -121,7 +123,7 @@ class _Judge:
         if any(literal.name == "degree" for literal in pattern.literals):
             kept[facts.ends[kept[facts.ends].any(axis=1)]] = True
         kept[cheapest(facts.node_graph, np.zeros(len(kept)), 1 - matches.counts)] = True
-        return Matcher(facts.without_nodes(np.flatnonzero(~kept)).take(matches.graph))
+        return Matcher(facts.without_nodes(np.flatnonzero(~kept)).take(matches.graph[matches.graph < self.own]))
 
 
 def outcome(row):

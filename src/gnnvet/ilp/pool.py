@@ -49,7 +49,7 @@ class Candidate:
     cost: float
     """In literals."""
     motif: bool = False
-    """Whether it asks only for the presence of motifs."""
+    """Whether it asks for the presence of a motif."""
 
     @property
     def feature(self) -> Feature:
@@ -73,12 +73,13 @@ class Pool:
         )
         self.candidates: dict[bytes, Candidate] = {}
         self.refined: set[Pattern] = set()
+        self.motifs: dict[Rule, Array] = {}
+        """With their counts."""
         self._forms(None, Rule((Literal(Kind.NODE, "node", ("A",)),)), matcher.facts.sizes, 1)
         for rule in motifs(matcher.facts) if any(lit.kind is Kind.EDGE for lit in language.on_pairs) else ():
             with suppress(TooCostlyError):
-                self._forms(
-                    self.search.pattern(rule) or None, rule, matcher.count(rule), 1 + len(rule) / 100, motif=True
-                )
+                self.motifs[rule] = matcher.count(rule)
+                self._forms(self.search.pattern(rule) or None, rule, self.motifs[rule], 1 + len(rule) / 100, motif=True)
 
     def add(self, candidate: Candidate) -> None:
         """Of candidates with the same column, the cheapest stays."""
@@ -147,14 +148,14 @@ class Pool:
                 sharper = tuned(self.matcher, rule, np.arange(self.count), (residual - residual.mean())[:, None])
                 self.add(replace(candidate, pattern=None, rule=sharper, column=self.matcher.present(sharper)))
         flags = [chosen[i] for i in np.argsort(-fit.worth, kind="stable") if chosen[i].least][:_FACTORS]
-        for factors in _groups(flags):
-            conditions = tuple(dict.fromkeys(literal for factor in factors for literal in factor.conditions))
-            if len(conditions) <= 3:
-                column = np.prod([factor.column for factor in factors], axis=0)
-                cost, motif = sum(factor.cost for factor in factors) + 1, all(factor.motif for factor in factors)
-                self.add(Candidate(None, Rule(conditions), 1, column, cost, motif))
+        for candidate in conjunctions(flags):
+            self.add(candidate)
 
 
-def _groups(candidates: Sequence[Candidate]) -> Iterator[tuple[Candidate, ...]]:
-    yield from combinations(candidates, 2)
-    yield from combinations(candidates, 3)
+def conjunctions(flags: Sequence[Candidate]) -> Iterator[Candidate]:
+    """Of two or three conditions."""
+    for factors in (*combinations(flags, 2), *combinations(flags, 3)):
+        conditions = tuple(dict.fromkeys(literal for factor in factors for literal in factor.conditions))
+        if len(conditions) <= 3:
+            column = np.prod([factor.column for factor in factors], axis=0)
+            yield Candidate(None, Rule(conditions), 1, column, sum(factor.cost for factor in factors) + 1)

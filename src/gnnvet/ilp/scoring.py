@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 
 import numpy as np
 
 from gnnvet.arrays import Array
-from gnnvet.ilp.pool import Candidate, Pool
+from gnnvet.ilp.pool import Candidate, Pool, conjunctions
 from gnnvet.ilp.scorecard import NEVER, Entry, Feature, Scorecard
 from gnnvet.ilp.search import Pattern
 from gnnvet.ilp.stepwise import Fit, Problem
@@ -27,6 +27,8 @@ class Effort:
     rounds: int = 8
     patterns: int = 14
     """Refined in each round."""
+    probabilities: bool = False
+    """Whether to go on until the probabilities fit, and not just the classes."""
 
 
 @dataclass(eq=False)
@@ -59,12 +61,12 @@ class _Choice:
             self.chosen, self.fit = chosen, fit
         return better or needless
 
-    def improve(self, *, motifs_only: bool = False) -> None:
+    def improve(self) -> None:
         failed: set[Candidate] = set()
         options: list[Candidate] = []
         for _ in range(_MOVES):
             if not options:
-                options = [c for c in self.pool.candidates.values() if c.motif or not motifs_only]
+                options = list(self.pool.candidates.values())
                 matrix = _matrix(options, self.pool.count)
             net = self.fit.gains(matrix) - self._prices(options)[:, None] + np.append(self._prices(self.chosen), 0)
             net[[option in failed or option in self.chosen for option in options]] = -np.inf
@@ -78,7 +80,10 @@ class _Choice:
                 options = []
             elif not self._try(int(place) if place < len(self.chosen) else None, options[row]):
                 failed.add(options[row])
-        while any(self._try(int(i), None) for i in np.argsort(self.fit.worth - self._prices(self.chosen))[:2]):
+        self.prune()
+
+    def prune(self) -> None:
+        while any(self._try(int(i), None) for i in np.argsort(self.fit.worth - self._prices(self.chosen))[:3]):
             pass
 
     def promising(self, count: int) -> list[Pattern]:
@@ -97,13 +102,23 @@ def _matrix(candidates: Sequence[Candidate], count: int) -> Array:
     return np.array([candidate.column for candidate in candidates], dtype=np.float32).reshape(-1, count)
 
 
+def _deciding_motifs(pool: Pool, problem: Problem) -> list[Candidate]:
+    """The fewest motifs, up to three, whose presence tells the class, with their conjunctions.
+
+    One step at a time does not find "any two of these", and settles for a count of edges that stands in for it.
+    """
+    flags = [candidate for candidate in pool.candidates.values() if candidate.motif]
+    for group in (group for size in (1, 2, 3) for group in combinations(flags, size)):
+        cell = sum((flag.column.astype(np.int64) << i for i, flag in enumerate(group, 1)), 1 * (problem.target > 0.5))
+        if np.bincount(cell, problem.weights, 16).reshape(-1, 2).max(axis=1).sum() >= _EXACT * problem.weights.sum():
+            return [*group, *conjunctions(group)]
+    return []
+
+
 def _choose(pool: Pool, problem: Problem, most: int, effort: Effort, track: Track) -> _Choice:
-    choice = _Choice.of(pool, problem, most)
-    # Where the presence of a few motifs tells all, a count of edges that does so too only stands in for them.
-    for _ in range(3):
-        choice.improve(motifs_only=True)
-        pool.vary(choice.chosen, choice.fit)
-    if choice.fit.agreement >= _EXACT:
+    choice = _Choice.of(pool, problem, most, _deciding_motifs(pool, problem))
+    choice.prune()
+    if choice.fit.agreement >= _EXACT and len(choice.chosen) <= most:
         return choice
     choice = _Choice.of(pool, problem, most)
     pool.refined.clear()
@@ -143,7 +158,9 @@ def learn_scorecards(
         most = (max_rules - sum(len(choice.chosen) for choice in choices.values())) // (
             len(present) - i if len(present) > 2 else 1
         )
-        choices[target] = _choose(pool, Problem(probability, weights, np.ones(len(classes))), most, effort, track)
+        choices[target] = _choose(
+            pool, Problem(probability, weights, np.ones(len(classes)), effort.probabilities), most, effort, track
+        )
     while True:
         columns = {c.feature: c.column.astype(np.int64) for choice in choices.values() for c in choice.chosen}
         cards = [_card(choices, present, targets.shape[1], unit) for unit in _POINTS]

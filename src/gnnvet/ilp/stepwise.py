@@ -21,6 +21,8 @@ class Problem:
     weights: Array
     scale: Array
     """Each example's score is multiplied by this. That changes no decision, but lets counts act as shares."""
+    graded: bool = False
+    """Whether agreement is lost by a probability that is off by a tenth, and not just by another class."""
 
     def fit(self, columns: Array, start: Array | None = None) -> "Fit":
         """One row of ``columns`` for each feature. The last coefficient is the constant."""
@@ -72,7 +74,11 @@ class Fit:
 
     @property
     def agreement(self) -> float:
-        return float(np.average((self.scores > 0) == (self.problem.target > 0.5), weights=self.problem.weights))
+        target = self.problem.target
+        agrees = (
+            np.abs(self.probabilities - target) < 0.1 if self.problem.graded else (self.scores > 0) == (target > 0.5)
+        )
+        return float(np.average(agrees, weights=self.problem.weights))
 
     @property
     def dispersion(self) -> float:

@@ -161,7 +161,7 @@ class Literal:
 
     def __str__(self) -> str:
         if self.body:
-            inside = " ; ".join(map(str, self.body))
+            inside = " ; ".join(", ".join(map(str, rule.literals)) for rule in self.body)
             forms = {Kind.NOT: f"not({inside})", Kind.EVERY: f"every({self.name}, {inside})", Kind.ANY: f"({inside})"}
             return forms.get(self.kind) or f"count({inside}) {self.op} {value_text(self.value)}"
         arguments = list(self.variables)

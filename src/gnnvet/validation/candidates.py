@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from gnnvet.arrays import Array, cheapest
+from gnnvet.arrays import Array, cheapest, set_keys
 from gnnvet.graphs.facts import Facts
 from gnnvet.graphs.predicates import reads_structure
 from gnnvet.ilp.examples import Examples
@@ -27,9 +27,10 @@ _GRAPHS, _NODES, _PAIRS = 1200, 30_000, 90_000
 _SINGLES, _CLASSES = 48, 12
 _LIFTS = (0.25, 0.75)
 """Broad rules find a concept that only adds evidence, and precise ones tell two reasons apart."""
-_WEIGHTED, _EFFORT = 6, Effort(rounds=3, patterns=6)
+_WEIGHTED, _EFFORT = 6, Effort(rounds=3, patterns=6, probabilities=True)
 _TIMES, _CLEARLY, _FEW, _SLIGHT = 12, 1.1, 10, 0.15
 """A count is proposed if it fits clearly better than presence, and fewer occurrences have but a slight effect."""
+_MOTIFS, _CORRELATED = 5, 0.3
 _MUTATION = 0.15
 _NEARLY_ALL, _COMMON, _LITERALS = 0.85, 0.6, 10
 
@@ -86,6 +87,14 @@ class Candidates:
         card = next(learn_scorecards(pool, self._probabilities, max_rules=_WEIGHTED, effort=_EFFORT))
         patterns = (facet.pattern for entry in card.entries for facet in facets(entry.feature.rule))
         yield from (pattern for pattern in dict.fromkeys(patterns) if pattern.conditions() == pattern)
+        # Motifs that always come together fit equally well, and a scorecard takes only one of them.
+        centred, fits = self._probabilities - self._probabilities.mean(axis=0), {}
+        for rule, counts in pool.motifs.items():
+            bare = Rule(tuple(literal for literal in rule.literals if not literal.body))
+            if rule == bare or not np.array_equal(counts > 0, pool.motifs.get(bare, 0 * counts) > 0):
+                spread = len(counts) * (counts > 0).std() * centred.std(axis=0).max()
+                fits[rule] = np.abs((counts > 0) @ centred).max() / (spread or np.inf)
+        yield from (rule for rule in sorted(fits, key=lambda rule: -fits[rule])[:_MOTIFS] if fits[rule] > _CORRELATED)
 
     def counted(self, rule: Rule, target: int) -> tuple[Rule, int]:
         """How often a graph must hold a rule for the model to respond, and the rule with thresholds to suit."""
@@ -149,7 +158,8 @@ class Candidates:
         rows = matches.rows[np.isin(matches.graph, self.graphs)]
         if len(rule.variables) == 1 or not len(rows):
             return rule
-        literals = list(rule.literals)
+        literals, keys = list(rule.literals), set_keys(rows)
+        sets = len(np.unique(keys))
         options = [
             *product(combinations(rule.variables, 1), language.on_nodes),
             *product(combinations(rule.variables, 2), language.on_pairs),
@@ -159,11 +169,14 @@ class Candidates:
             if literal.kind in (Kind.COMPARE, Kind.RING, Kind.DIRECTION, Kind.NEAR) or len(literals) >= _LITERALS:
                 continue
             common = literal.kind is Kind.VALUE and matcher.mask(literal).mean() > _COMMON
-            share = matcher.holds(literal, rows[:, rule.places(variables)]).mean()
+            # A match that can be turned round meets a condition if either way does.
+            holds = matcher.holds(literal, rows[:, rule.places(variables)])
+            share = len(np.unique(keys[holds])) / sets
             if share >= _NEARLY_ALL and not common and not subsumes(Rule((*literals, literal)), Rule(tuple(literals))):
                 plain = Literal(Kind.EDGE, "edge", variables)
                 replaced = (plain, plain.reversed()) if literal.on_edge else ()
                 literals = [*(other for other in literals if other not in replaced), literal]
+                rows, keys = rows[holds], keys[holds]
         return Rule(tuple(literals))
 
 

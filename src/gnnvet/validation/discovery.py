@@ -168,7 +168,8 @@ class Discovery:
             return []
         self._seen.append(rule)
         pieces = parts(rule)
-        new = [part for part in pieces if not any(g.firm and equivalent(g.rule, part) for g in self._known)]
+        firm = [guard.rule for guard in self._known if guard.firm]
+        new = [p for i, p in enumerate(pieces) if not any(equivalent(other, p) for other in (*firm, *pieces[:i]))]
         if len(new) < len(pieces):
             return [screening for part in new for screening in self._pruned_if_new(part, setting, prunings)]
         try:
@@ -222,13 +223,14 @@ class Discovery:
                     self._confirm(screening.rule, screening.target, screening.setting, retry=False)
 
     def _superseded(self, found: Discovered) -> bool:
-        """Whether a rule mattered only as part of a narrower one that was found later."""
+        """Whether a rule mattered only as part of narrower ones that were found later."""
         (rule,) = found.claim.patterns
         later = [pattern for other in self.found[self.found.index(found) + 1 :] for pattern in other.claim.patterns]
-        if not any(subsumes(rule, other) for other in later):
+        narrower = sum(subsumes(rule, other) for other in later)
+        if not narrower:
             return False
         screening = screen(self.lab, rule, self.choosing, self._guards(rule))
-        return bool(screening.effects) and screening.strongest < self.lab.margin
+        return (bool(screening.effects) or narrower > 1) and screening.strongest < self.lab.margin
 
     def _wholesale(self, track: Track) -> None:
         """Numbers, categories whose values no rule that matters speaks of, and the size of the graph."""
