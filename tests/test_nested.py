@@ -176,3 +176,9 @@ def test_english(text, sentence):
 def test_errors(text, cause):
     with pytest.raises(InputError, match=re.escape(cause)):
         parse_rule(text, WORDS)
+
+
+def test_too_many_matches_are_refused_before_memory_runs_out():
+    matcher = matcher_of([painted(nx.empty_graph(30))] * 40)
+    with pytest.raises(InputError, match="too many matches"):
+        matcher.present(parse_rule("node(A), node(B), node(C), node(D), not(edge(A, B))", WORDS))

@@ -19,7 +19,7 @@ MAX_MATCHES = 4096
 """Matches listed for one graph."""
 MAX_COUNTED = 1_000_000
 """Matches in one graph of a rule that is counted, or has a nested condition: there all are needed."""
-_MAX_JOINED = 20_000_000
+_PER_NODE, _MAX_JOINED = 30, 20_000_000
 MAX_STEPS = 400_000_000
 """Nodes tried in one call of a kernel, and so in one graph."""
 
@@ -251,7 +251,7 @@ def backtrack(
     counts = np.zeros(len(node_ptr) - 1, dtype=np.int64)
     buffer = np.empty((limit + max(node_ptr[-1], limit // 4), len(order)), dtype=np.int64)
     columns = [order.index(v) for v in rule.variables]
-    graph, found = 0, [buffer[:0]]
+    graph, found, room = 0, [buffer[:0]], 2 * MAX_COUNTED + _PER_NODE * node_ptr[-1]
     while graph < len(counts):
         reached, written = kernels.match(*graphs, *plan, limit, MAX_STEPS, buffer, counts, graph)
         if reached == graph:
@@ -260,7 +260,9 @@ def backtrack(
                 "steps; join its variables with edges, or narrow them"
             )
         found.append(buffer[:written, columns])
-        graph = reached
+        graph, room = reached, room - written
+        if room < 0 and limit == MAX_COUNTED:
+            raise TooCostlyError(f"'{rule}' has too many matches to list them all; join its variables with edges")
     return Matches(rule, np.concatenate(found), counts)
 
 

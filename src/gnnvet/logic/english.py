@@ -123,7 +123,8 @@ def _clauses(
 
     def mention(variable: str) -> str:
         noun = nouns[variable]
-        lettered = variable in known or variable in named or (heads[noun.head] > 1 and mentions[variable] > 1)
+        ambiguous = heads[noun.head] > 1 or noun.head == vocabulary.noun
+        lettered = variable in known or variable in named or (ambiguous and mentions[variable] > 1)
         if variable in seen:
             return variable if lettered else f"the {noun.head}"
         again = any(noun.head in (nouns[other].head, vocabulary.noun) for other in seen)

@@ -38,6 +38,7 @@ _TESTS = _ATTEMPTS * 16
 _PRUNINGS, _SEEDS, _BESIDE = 3, 6, 2
 _NEARLY_ALL, _PLAIN = 0.93, 0.5
 _OF_A_CONDITION, _OF_A_RULE = 0.4, 0.75
+_SMALL = 5
 _EVIDENCE = 5
 """Graphs times the effect beyond the margin: with less, no interval can confirm a rule."""
 
@@ -71,6 +72,10 @@ def _annotated(found: Discovered, candidates: Candidates) -> Discovered:
 def _along_edges(rule: Rule) -> bool:
     joined = {frozenset(literal.variables) for literal in rule.literals if literal.on_edge}
     return all(frozenset(literal.variables) in joined for literal in rule.literals if literal.relation)
+
+
+def _edges(rule: Rule) -> int:
+    return sum(literal.on_edge for literal in rule.literals)
 
 
 def _types_an_edge(rule: Rule, other: Rule) -> bool:
@@ -140,7 +145,8 @@ class Discovery:
         return None
 
     def _narrows(self, narrow: Screening, wide: Screening) -> bool:
-        if narrow.target != wide.target or len(narrow.rule) <= len(wide.rule):
+        longer = len(narrow.rule) > len(wide.rule) or _types_an_edge(narrow.rule, wide.rule)
+        if narrow.target != wide.target or not longer:
             return False
         if len(wide.rule) > 1 or not reads_structure(wide.rule.literals[0], self.lab.codec.schema):
             return subsumes(wide.rule, narrow.rule)
@@ -192,6 +198,8 @@ class Discovery:
             return [screening] if holds.sum() * (screening.strongest - lab.margin) >= _EVIDENCE else []
         # Without the edge between them, a relation would range over all nodes of a large graph.
         reduced = [part for part in reduced if self.all_pairs or _along_edges(part)]
+        # Of a large motif some edges may each be spared, but what is left without them all means nothing.
+        reduced = [part for part in reduced if len(part.variables) <= _SMALL or _edges(part) == _edges(rule)]
         return [s for part in reduced if prunings for s in self._pruned_if_new(part, screening.setting, prunings - 1)]
 
     def _adds_nothing(self, rule: Rule, holds: Array) -> bool:

@@ -55,10 +55,10 @@ def parts(rule: Rule) -> list[Rule]:
 
 def _connected(rule: Rule) -> list[Rule]:
     groups: list[set[str]] = []
-    for literal in rule.literals:
+    for literal in (literal for literal in rule.literals if not literal.body):
         touching = [group for group in groups if group & set(literal.variables)]
         groups = [group for group in groups if group not in touching] + [set(literal.variables).union(*touching)]
-    return [Rule(tuple(lit for lit in rule.literals if lit.variables[0] in group)) for group in groups]
+    return [Rule(tuple(lit for lit in rule.literals if group.issuperset(lit.variables))) for group in groups]
 
 
 def screen(
