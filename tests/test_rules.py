@@ -1,6 +1,7 @@
 """Rules for whole graphs."""
 
 import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -10,6 +11,8 @@ from planted import DOUBLE, SCHEMA, BondCount, N, O, Planted, labelled, logits, 
 from torch_geometric.data import Data
 
 import gnnvet
+from gnnvet.datasets.kandinsky.figures import as_dataset
+from gnnvet.datasets.kandinsky.generate import MIRROR_PAIR, generate
 from gnnvet.ilp.stepwise import Problem
 
 TRAIN, FRESH = molecules(500), molecules(200, seed=1)
@@ -162,3 +165,9 @@ def test_the_labels_of_mutagenicity(public_data, examples, prolog, tmp_path):
     rules = gnnvet.learn_rules(data)
     assert (rules.findings.class_rules.accuracy >= 0.78, len(rules) <= 30) == (True, True)
     assert_prolog_agrees(prolog, tmp_path, rules, data)
+
+
+def test_symmetry_is_one_pattern():
+    figures = as_dataset(generate("symmetry", 200), gnnvet.Schema(), "figures")
+    (rule,) = gnnvet.learn_rules(figures)
+    assert sorted(re.findall(r"\w{2,}", rule.rule)) == sorted(re.findall(r"\w+_\w+", MIRROR_PAIR))

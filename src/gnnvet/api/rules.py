@@ -55,8 +55,9 @@ def learn_rules(
     if unseen is not None and (test is not None or (codes is None and _TEST_SHARE / 2 < unseen.mean() < 0.5)):
         part = unseen
     else:
-        # Equal graphs stay together, as a group does.
+        # Copies of a graph stay together, as a group does, unless most graphs look alike.
         units = np.array(dataset.graphs.fingerprints()) if codes is None else codes
+        units = np.arange(len(units)) if codes is None and len(set(units)) < len(units) / 2 else units
         part = split(units, classes, (1 - _TEST_SHARE, _TEST_SHARE), np.random.default_rng(seed)) == 1
     if (~part).sum() < 10:
         raise InputError(f"too few graphs: {(~part).sum()} are left to learn from, and at least 10 are needed")

@@ -147,9 +147,19 @@ class Pool:
                 residual = fit.residual + fit.curvature * fit.coefficients[i] * fit.design[i]
                 sharper = tuned(self.matcher, rule, np.arange(self.count), (residual - residual.mean())[:, None])
                 self.add(replace(candidate, pattern=None, rule=sharper, column=self.matcher.present(sharper)))
+            if merged := rule and _on_the_same_nodes(rule):
+                self._forms(self.search.pattern(merged) or None, merged, self.matcher.count(merged), self._cost(merged))
         flags = [chosen[i] for i in np.argsort(-fit.worth, kind="stable") if chosen[i].least][:_FACTORS]
         for candidate in conjunctions(flags):
             self.add(candidate)
+
+
+def _on_the_same_nodes(rule: Rule) -> Rule | None:
+    """A conjunction of patterns on one or two nodes each, as one pattern."""
+    parts = [literal.body[0] for literal in rule.literals if literal.body and not literal.variables]
+    if len(parts) < 2 or len({part.variables for part in parts}) > 1 or len(parts[0].variables) > 2:
+        return None
+    return Rule(tuple(dict.fromkeys(literal for part in parts for literal in part.literals))).tidy()
 
 
 def conjunctions(flags: Sequence[Candidate]) -> Iterator[Candidate]:

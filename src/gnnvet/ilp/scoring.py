@@ -133,10 +133,13 @@ def _choose(pool: Pool, problem: Problem, most: int, effort: Effort, track: Trac
             choice = other if other.fit.loss < choice.fit.loss - 2 * _PRICE * choice.fit.dispersion else choice
         choice.improve()
         pool.vary(choice.chosen, choice.fit)
-        if choice.fit.agreement >= _EXACT and turn:
+        # A count or a conjunction that fits may yet give way to one longer pattern.
+        if choice.fit.agreement >= _EXACT and turn and all(c.least == 1 and c.pattern for c in choice.chosen):
             break
         for pattern in choice.promising(effort.patterns):
             pool.refine(pattern, choice.fit)
+    choice.improve()
+    pool.vary(choice.chosen, choice.fit)
     choice.improve()
     return choice
 
