@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import torch
-from planted import Planted, labelled, molecules
+from planted import SCHEMA, Planted, labelled, molecules
 from torch_geometric.data import Data
 
 import gnnvet
@@ -52,3 +52,17 @@ def test_the_expectations(tmp_path, examples):
         "large",
     ]
     assert (examples / "kandinsky/expect.toml").read_text() == expectation("symmetry")
+
+
+def test_the_rules_for_whole_graphs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names = {"gnnvet": gnnvet, "model": Planted(), "dataset": molecules(100), "schema": SCHEMA}
+    exec(block("docs/class-rules.md", "python"), names)
+    assert capsys.readouterr().out.startswith("1 1.0 ")
+    assert names["classes"].tolist() == [0, 1] * 50
+
+
+def test_the_profile(tmp_path):
+    (tmp_path / "profile.toml").write_text(block("docs/paper.md", "toml"))
+    shares = gnnvet.run_paper(profile=tmp_path / "profile.toml").findings.shares["alignment"]
+    assert [figure.edges["0-3"] for figure in shares] == [0, 0.3]

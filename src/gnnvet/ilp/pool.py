@@ -137,21 +137,23 @@ class Pool:
 
     def vary(self, chosen: Sequence[Candidate], fit: Fit) -> None:
         """Take in the chosen rules with sharper thresholds, and their conjunctions."""
-        schema = self.matcher.facts.schema
         for i, candidate in enumerate(chosen):
-            rule = candidate.rule
-            numeric = rule and any(
-                lit.kind is Kind.COMPARE and not reads_structure(lit, schema) for lit in rule.literals
-            )
-            if rule and numeric and candidate.least == 1:
-                residual = fit.residual + fit.curvature * fit.coefficients[i] * fit.design[i]
-                sharper = tuned(self.matcher, rule, np.arange(self.count), (residual - residual.mean())[:, None])
-                self.add(replace(candidate, pattern=None, rule=sharper, column=self.matcher.present(sharper)))
-            if merged := rule and _on_the_same_nodes(rule):
-                self._forms(self.search.pattern(merged) or None, merged, self.matcher.count(merged), self._cost(merged))
+            with suppress(TooCostlyError):
+                self._sharpen(candidate, fit.residual + fit.curvature * fit.coefficients[i] * fit.design[i])
         flags = [chosen[i] for i in np.argsort(-fit.worth, kind="stable") if chosen[i].least][:_FACTORS]
         for candidate in conjunctions(flags):
             self.add(candidate)
+
+    def _sharpen(self, candidate: Candidate, residual: Array) -> None:
+        """``residual`` is what the other chosen rules leave unexplained."""
+        rule, matcher = candidate.rule, self.matcher
+        assert rule is not None
+        numbers = (literal for literal in rule.literals if literal.kind is Kind.COMPARE)
+        if candidate.least == 1 and not all(reads_structure(literal, matcher.facts.schema) for literal in numbers):
+            sharper = tuned(matcher, rule, np.arange(self.count), (residual - residual.mean())[:, None])
+            self.add(replace(candidate, pattern=None, rule=sharper, column=matcher.present(sharper)))
+        if merged := _on_the_same_nodes(rule):
+            self._forms(self.search.pattern(merged) or None, merged, matcher.count(merged), self._cost(merged))
 
 
 def _on_the_same_nodes(rule: Rule) -> Rule | None:

@@ -156,14 +156,12 @@ def learn_scorecards(
     present = [int(target) for target in np.argsort(-counts, kind="stable") if counts[target]][: max(max_rules, 2)]
     weights = len(classes) / len(present) / counts[classes]
     choices: dict[int, _Choice] = {}
-    for i, target in enumerate(present[1:] if len(present) <= 2 else present):
+    told = present[1:] if len(present) <= 2 else present
+    for i, target in enumerate(told):
         probability = targets[:, target] / targets[:, present].sum(axis=1).clip(1e-12)
-        most = (max_rules - sum(len(choice.chosen) for choice in choices.values())) // (
-            len(present) - i if len(present) > 2 else 1
-        )
-        choices[target] = _choose(
-            pool, Problem(probability, weights, np.ones(len(classes)), effort.probabilities), most, effort, track
-        )
+        left = max_rules - sum(len(choice.chosen) for choice in choices.values())
+        problem = Problem(probability, weights, np.ones(len(classes)), effort.probabilities)
+        choices[target] = _choose(pool, problem, left // (len(told) - i), effort, track)
     while True:
         columns = {c.feature: c.column.astype(np.int64) for choice in choices.values() for c in choice.chosen}
         cards = [_card(choices, present, targets.shape[1], unit) for unit in _POINTS]

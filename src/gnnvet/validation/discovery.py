@@ -7,6 +7,7 @@ confirmed is spared by all later edits, so a candidate that only worked by damag
 import heapq
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
@@ -107,9 +108,10 @@ class Discovery:
         for _ in track(range(_ATTEMPTS), "Confirming discoveries"):
             screening, before = self._next(), len(self.found)
             if screening is not None:
-                rule, times = candidates.counted(screening.rule, screening.target)
-                if times > 1:
-                    self._confirm(rule, screening.target, screening.setting, times=times, retry=False)
+                with suppress(TooCostlyError):
+                    rule, times = candidates.counted(screening.rule, screening.target)
+                    if times > 1:
+                        self._confirm(rule, screening.target, screening.setting, times=times, retry=False)
                 if before == len(self.found):
                     self._confirm(screening.rule, screening.target, screening.setting)
                 if before < len(self.found) <= _BESIDE:
