@@ -2,6 +2,7 @@
 
 import json
 
+import networkx as nx
 import numpy as np
 import pytest
 import torch
@@ -11,6 +12,7 @@ from planted import (
     THIO,
     Planted,
     bond_rule,
+    both_ways,
     counts_only,
     has_triangle,
     labelled,
@@ -328,3 +330,16 @@ def test_nested_conditions(model, graphs, rule, expected):
 def test_a_count_is_discovered():
     (found,) = check(twice, SEVERAL).discoveries
     assert equivalent(*(parse_rule(rule, vocabulary(SCHEMA)) for rule in (found.rule, f"count({NITRO.rule}) >= 2")))
+
+
+def test_a_number_of_edges_is_discovered_and_a_shape_that_goes_with_it_is_unused():
+    def model(x, edge_index, edge_attr, batch):
+        return logits((batch[edge_index[0]].bincount(minlength=int(batch.max()) + 1) >= 40).float())
+
+    trees = [nx.random_labeled_tree(20, seed=i) for i in range(300)]
+    for tree in trees[::2]:
+        tree.add_edge(*list(tree[max(tree, key=tree.degree)])[:2])
+    graphs = [Data(x=torch.ones(20, 1), edge_index=both_ways(tree.edges)) for tree in trees]
+    report = check(model, graphs, None, expect=[TRIANGLE])
+    assert report["triangle"].verdict in ("unused", "partly_used")
+    assert [concept.rule for concept in check(model, graphs, None).discoveries] == ["edge_count"]

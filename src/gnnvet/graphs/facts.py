@@ -52,6 +52,10 @@ class Facts:
         return np.bincount(self.ends[self.visible].ravel(), minlength=len(self.node_values))
 
     @cached_property
+    def link_counts(self) -> Array:
+        return np.bincount(self.link_graph[self.visible], minlength=len(self))
+
+    @cached_property
     def _links_by_graph(self) -> tuple[Array, Array]:
         return group(self.link_graph, len(self))
 

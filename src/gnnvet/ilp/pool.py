@@ -32,7 +32,7 @@ _PER_PARENT, _LEAST_SHARE, _THRESHOLDS, _FACTORS = 14, 0.004, 24, 8
 def affordable(facts: Facts, graphs: Array, share: float = 1.0) -> Array:
     """As many of the graphs, from the first on, as a pool takes in a few seconds; or that share of them."""
     sizes = facts.sizes[graphs]
-    pairs = np.bincount(facts.link_graph, minlength=len(facts))[graphs] * 2
+    pairs = 2 * facts.link_counts[graphs]
     work = np.cumsum(sizes + (sizes**2 if facts.sizes.max() <= SMALL_GRAPH else pairs))
     return graphs[: int(np.clip((work <= share * _WORK).sum(), _LEAST_GRAPHS, share * _GRAPHS))]
 

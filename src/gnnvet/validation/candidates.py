@@ -198,3 +198,16 @@ def follows_size(lab: Lab, graphs: Array) -> int | None:
     spread = sizes.std() * probabilities.std(axis=0)
     correlation = (sizes - sizes.mean()) @ probabilities / len(sizes) / np.where(spread > 0, spread, np.inf)
     return int(correlation.argmax()) if correlation.max() > 0.25 else None
+
+
+def follows_edges(lab: Lab, graphs: Array) -> bool:
+    """Whether the number of edges tells most of the prediction, in whatever way, and the number of nodes does not."""
+    probabilities = lab.model.probabilities[graphs] - lab.model.probabilities[graphs].mean(axis=0)
+
+    def explained(counts: Array) -> float:
+        bins = np.searchsorted(np.unique(np.quantile(counts, np.linspace(0, 1, len(counts) // 10 + 2))), counts)
+        sums = np.stack([np.bincount(bins, column) for column in probabilities.T])
+        return float((sums**2 / np.bincount(bins).clip(1)).sum() / ((probabilities**2).sum() or np.inf))
+
+    facts = lab.codec.facts
+    return explained(facts.link_counts[graphs]) > max(0.5, explained(facts.sizes[graphs]) + 0.2)

@@ -15,6 +15,8 @@ from gnnvet.logic.rules import Rule
 from gnnvet.validation.facets import facets
 
 FORMAT = 1
+EDGES = "edge"
+"""The attribute of the claim that a model goes by the number of edges. No schema can have this name."""
 
 
 @dataclass(frozen=True)

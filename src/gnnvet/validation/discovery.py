@@ -23,8 +23,8 @@ from gnnvet.logic.shapes import shape_name
 from gnnvet.logic.subsumption import equivalent, subsumes
 from gnnvet.progress import Track
 from gnnvet.validation.board import Guard
-from gnnvet.validation.candidates import Candidates, follows_size
-from gnnvet.validation.concepts import Claim
+from gnnvet.validation.candidates import Candidates, follows_edges, follows_size
+from gnnvet.validation.concepts import EDGES, Claim
 from gnnvet.validation.examination import Examination, Finding
 from gnnvet.validation.lab import Lab
 from gnnvet.validation.results import Role, Verdict
@@ -253,6 +253,8 @@ class Discovery:
         sized = any(claim.rule and not Rule(tuple(claim.rule.plain())).conditions() for claim in self.named)
         if not sized and (target := follows_size(lab, self.choosing)) is not None:
             claims.append(Claim(self._unique("graph_size"), target=target))
+        if follows_edges(lab, self.choosing):
+            claims.append(Claim(self._unique("edge_count"), attribute=EDGES))
         confirmed = []
         for claim in track(claims, "Testing attributes"):
             finding = Examination(lab, claim, Role.DISCOVERED, guards, self.confirming, _TESTS + len(claims)).run()

@@ -14,14 +14,14 @@ from gnnvet.logic.subsumption import subsumes
 from gnnvet.validation import verdicts
 from gnnvet.validation.board import Guard
 from gnnvet.validation.breaking import Breaker
-from gnnvet.validation.concepts import Claim
+from gnnvet.validation.concepts import EDGES, Claim
 from gnnvet.validation.derived import DEGREES, STRUCTURE
 from gnnvet.validation.edits import Edit, edits_for
 from gnnvet.validation.facets import Facet, facets
 from gnnvet.validation.lab import Lab
 from gnnvet.validation.results import ConditionResult, EditResult, Effect, Role, Verdict
 from gnnvet.validation.trials import REACH, Context, Setting, Trial, must_entangle, proposer
-from gnnvet.validation.wholesale import Resampler, Shrinker
+from gnnvet.validation.wholesale import Resampler, Shrinker, Thinner
 
 TRIALS_PER_CONDITION = 4 + 2 * (len(Setting) - 1)
 """The most that one condition can get, which the intervals allow for."""
@@ -39,6 +39,8 @@ def wording(claim: Claim, noun: str, on_edges: bool = False) -> tuple[str, str]:
     """A concept that is no rule, in the look of one and in English."""
     if claim.attribute is None:
         return "graph_size", f"the number of {noun}s"
+    if claim.attribute == EDGES:
+        return "edge_count", "the number of edges"
     arguments, owners = ("A, B", "edges") if on_edges else ("A", f"{noun}s")
     return f"{quote(claim.attribute)}({arguments}, _)", f"the {word(claim.attribute)} of the {owners}"
 
@@ -161,6 +163,8 @@ class Examination:
         context = Context(lab, Setting.AS_IS, None, self.graphs, self.guards)
         if name is None:
             trial = Trial(context, Edit.SHRINK, Shrinker(lab.workshop, self.guards), lab.rng("size"))
+        elif name == EDGES:
+            trial = Trial(context, Edit.DELETE, Thinner(self.guards), lab.rng(name))
         else:
             trial = Trial(context, Edit.RESAMPLE, Resampler(lab.workshop, name, self.guards), lab.rng(name))
         trial.extend()

@@ -1,4 +1,4 @@
-"""Edits for concepts that are no rule: a whole attribute, and the size of the graph."""
+"""Edits for concepts that are no rule: a whole attribute, and the number of nodes or edges."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from gnnvet.validation.attempts import Proposal, Workshop
 from gnnvet.validation.board import Board, Guard
 from gnnvet.validation.edits import changes, reattach
 
-_SHRINK = 0.25
+_SHRINK, _THIN = 0.25, 0.1
 
 
 def _resample(board: Board, workshop: Workshop, facts: Facts, name: str, wanted: Array) -> Facts:
@@ -68,3 +68,19 @@ class Shrinker:
             control = _resample(board, self.workshop, control, name, gone)
         control = control.where(np.isfinite(board.harm(Matcher(control), self.guards)), facts)
         return Proposal(smaller, control, np.where(wanted > 0, board.harm(Matcher(smaller), self.guards), np.inf))
+
+
+@dataclass(frozen=True)
+class Thinner:
+    """Deletes a tenth of the edges. In the control each of them lets go of one node and takes another."""
+
+    guards: Sequence[Guard]
+
+    def __call__(self, matcher: Matcher, rng: np.random.Generator) -> Proposal:
+        board, facts = Board(matcher, self.guards, rng), matcher.facts
+        wanted = np.ceil(_THIN * facts.link_counts).astype(np.int64)
+        links = cheapest(facts.link_graph, board.cost(True), wanted)
+        thinner = facts.without_links(links)
+        control = reattach(matcher, links, facts.ends[links, rng.integers(2, size=len(links))], board.cost(False), rng)
+        harm = board.harm(Matcher(thinner), self.guards) + board.harm(Matcher(control), self.guards)
+        return Proposal(thinner, control, np.where(wanted > 0, harm, np.inf))
