@@ -19,7 +19,6 @@ from gnnvet.logic.rules import Kind, Literal
 
 ALEPH_SETTINGS = {"clauselength": 8, "nodes": 2000, "i": 3, "minpos": 2, "search": "heuristic"}
 """The best that were found for the paper's benchmark."""
-_WORDS = {">=": "from", "<": "below"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +36,21 @@ class Task:
 
     @cached_property
     def predicates(self) -> dict[str, Literal]:
-        """The literals that hold somewhere. A number keeps their names apart from each other and from built-ins."""
-        language = self.examples.language
-        literals = (lit for lit in (*language.on_nodes, *language.on_pairs) if lit.variables[0] == "A")
-        used = (lit for lit in literals if lit.kind is not Kind.NODE and self._chosen.holds(lit).any())
-        return {
-            re.sub(r"[^a-z0-9]+", "_", f"p{i} {lit.predicate} {_WORDS.get(lit.op, '')} {lit.value}".lower()).strip(
-                "_"
-            ): lit
-            for i, lit in enumerate(used, 1)
-        }
+        """The literals that hold somewhere; of those with the same facts, the first.
+
+        A number keeps their names apart from each other and from built-ins.
+        """
+        language, distinct = self.examples.language, dict[tuple[bool, bytes], Literal]()
+        for literal in (*language.on_nodes, *language.on_pairs):
+            holds = self._chosen.holds(literal)
+            if literal.variables[0] == "A" and literal.kind is not Kind.NODE and holds.any():
+                distinct.setdefault((literal.unary, holds.tobytes()), literal)
+        texts = (
+            re.sub(r"\bA\b|\bB\b", "", str(literal)).replace(">=", "from").replace("<", "below")
+            for literal in distinct.values()
+        )
+        names = (re.sub(r"[^a-z0-9]+", "_", f"p{i} {text}".lower()).strip("_") for i, text in enumerate(texts, 1))
+        return dict(zip(names, distinct.values(), strict=True))
 
     @cached_property
     def background(self) -> str:
