@@ -50,6 +50,9 @@ def main():
             "explain, Mutagenicity": ["explain", molecules, "--model", gine, "--out", out / "scores"],
             "check, Mutagenicity": ["check", molecules, "--model", gine, "--out", out],
             "check, Mutagenicity, with nitro": ["check", molecules, "--model", gine, *nitro, "--out", out],
+            "rules, Mutagenicity": ["rules", molecules, *schema, "--out", out],
+            "rules, Mutagenicity, with the GINE": ["rules", molecules, "--model", gine, "--out", out],
+            "paper, with the GIN": ["paper", "--model", gin, "--out", out],
             "check, Mutagenicity, no model": [
                 "check",
                 molecules,

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from oracles import WORDS, holds, matcher_of, random_graphs, rule_texts
 
 from gnnvet.errors import InputError
+from gnnvet.graphs.predicates import vocabulary
+from gnnvet.graphs.schema import Schema
 from gnnvet.logic.english import english
 from gnnvet.logic.parse import parse_rule
 from gnnvet.logic.rules import Kind
@@ -182,3 +184,9 @@ def test_too_many_matches_are_refused_before_memory_runs_out():
     matcher = matcher_of([painted(nx.empty_graph(30))] * 40)
     with pytest.raises(InputError, match="too many matches"):
         matcher.present(parse_rule("node(A), node(B), node(C), node(D), not(edge(A, B))", WORDS))
+
+
+def test_an_attribute_may_be_called_count():
+    words = vocabulary(Schema(nodes={"count": "number", "every": ["day", "week"]}))
+    rule = parse_rule("count(count(A) >= 3, every(A, day)) >= 2", words)
+    assert [literal.kind for literal in (*rule.literals, *rule.plain())] == [Kind.COUNT, Kind.COMPARE, Kind.VALUE]

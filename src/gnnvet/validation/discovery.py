@@ -148,7 +148,7 @@ class Discovery:
 
     def _narrows(self, narrow: Screening, wide: Screening) -> bool:
         longer = len(narrow.rule) > len(wide.rule) or _types_an_edge(narrow.rule, wide.rule)
-        if narrow.target != wide.target or not longer:
+        if narrow.target != wide.target or not longer or len(narrow.effects) < len(narrow.rule):
             return False
         if len(wide.rule) > 1 or not reads_structure(wide.rule.literals[0], self.lab.codec.schema):
             return subsumes(wide.rule, narrow.rule)
