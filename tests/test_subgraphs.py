@@ -46,7 +46,7 @@ def test_ranking_is_among_peers_and_blind_to_scale():
     matcher = plain([nx.path_graph(8)] * 2)
     subgraphs = sample_subgraphs(matcher, np.random.default_rng(0), quota=1e9)
     scores = np.concatenate([np.arange(8.0), 100 + 5 * np.arange(8.0)])
-    ranking = rank(subgraphs, scores, np.zeros(14))
+    ranking = rank(subgraphs, np.append(scores, 0)[subgraphs.nodes].sum(axis=1))
     top = {(6,), (7,), (5, 6), (6, 7), (4, 5, 6), (5, 6, 7), (3, 4, 5, 6), (4, 5, 6, 7)}
     assert Counter(tuple(n % 8 for n in s) for s in node_sets(subgraphs.take(ranking.positive))) == dict.fromkeys(
         top, 2
@@ -55,7 +55,7 @@ def test_ranking_is_among_peers_and_blind_to_scale():
 
 def test_equal_scores_rank_nothing_although_larger_subgraphs_sum_to_more():
     subgraphs = sample_subgraphs(plain([nx.wheel_graph(9)]), np.random.default_rng(0), quota=1e9)
-    assert not rank(subgraphs, np.full(9, 0.1), np.full(16, 0.3)).ranked.any()
+    assert not rank(subgraphs, 0.1 * subgraphs.sizes + 0.3 * (subgraphs.links >= 0).sum(axis=1)).ranked.any()
 
 
 def test_kappa_gives_no_credit_for_agreeing_on_size():

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gnnvet.api.paper import run_paper
     from gnnvet.api.rules import learn_rules
     from gnnvet.errors import InputError
+    from gnnvet.explainers.for_pyg import PyGAlgorithm
     from gnnvet.gnn.storage import load_model, save_model
     from gnnvet.graphs.relevance import Relevance
     from gnnvet.graphs.schema import Schema
@@ -25,6 +26,7 @@ __all__ = [
     "Expectations",
     "InputError",
     "PaperReport",
+    "PyGAlgorithm",
     "Relevance",
     "Report",
     "Rules",
@@ -47,6 +49,7 @@ _HOMES = {
     "Expectations": "validation.concepts",
     "InputError": "errors",
     "PaperReport": "report.paper",
+    "PyGAlgorithm": "explainers.for_pyg",
     "Relevance": "graphs.relevance",
     "Report": "report.report",
     "Rules": "report.rules",

@@ -33,6 +33,7 @@ app = typer.Typer(
 DataArgument = Annotated[Path, Argument(metavar="DATA", help="A TU folder or a Kandinsky folder.")]
 SchemaOption = Annotated[Path | None, Option(metavar="FILE", help="schema.toml: names for attributes and classes.")]
 SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+TaskOption = Annotated[int | None, Option(min=0, help="Which of several outputs and labels, counting from 0.")]
 WeightsOption = Annotated[Path | None, Option(metavar="FILE", help="A state dict or safetensors file for the factory.")]
 FactsOption = Annotated[bool, Option("--facts", help="Also write facts.pl, the graphs in Prolog.")]
 LearnerOption = Annotated[str, Option(metavar="NAME", help="embedded, or aleph: its pack, or the file in ALEPH_PL.")]
@@ -43,7 +44,10 @@ ExportOption = Annotated[
 ]
 _MODEL = Option("--model", metavar="MODEL", help="A folder that train wrote, or package.module:factory.")
 _PATTERNS = "symmetry, horizontal-symmetry, red, triangle, two-pairs or deformation."
-_EXPLAINERS = "integrated_gradients, gnnexplainer or random."
+_EXPLAINERS = (
+    "integrated_gradients, saliency, occlusion, gnnexplainer, pgexplainer, gnn_lrp, motifexplainer, graphlime, "
+    "pgm_explainer, xgnn, random, or package.module:name of your own."
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -157,6 +161,7 @@ def train(
     out: Annotated[Path, Option(metavar="MODEL", help="The folder for the model.")] = Path("out/model"),
     arch: Annotated[str, Option(help="gcn, gin or gine.")] = "gine",
     schema: SchemaOption = None,
+    task: TaskOption = None,
     epochs: Annotated[int | None, Option(min=1, help="By default, as many as make about 1,500 steps.")] = None,
     hidden: Annotated[int, Option(min=1, help="The width of each layer.")] = 64,
     layers: Annotated[int, Option(min=1, help="Message-passing layers.")] = 3,
@@ -164,12 +169,13 @@ def train(
 ) -> None:
     """Train a model on 70% of the graphs; 10% choose the epoch and 20% test it."""
     with _working(out) as track:
-        dataset = gnnvet.load_data(data, schema=schema)
+        dataset = gnnvet.load_data(data, schema=schema, task=task)
         model = gnnvet.train(
             dataset, arch=arch.lower(), epochs=epochs, hidden=hidden, layers=layers, seed=seed, track=track
         )
         gnnvet.save_model(model, out)
-    typer.echo(f"Accuracy: {', '.join(f'{part} {score:.1%}' for part, score in model.scores.items())}\nModel: {out}")
+    measure = "Accuracy" if dataset.values is None else "R²"
+    typer.echo(f"{measure}: {', '.join(f'{part} {score:.1%}' for part, score in model.scores.items())}\nModel: {out}")
 
 
 @app.command()
@@ -179,6 +185,7 @@ def explain(
     out: Annotated[Path, Option(metavar="FILE", help="A table if it ends in .csv or .tsv, else safetensors.")],
     explainer: Annotated[str, Option(metavar="NAME", help=_EXPLAINERS)] = "integrated_gradients",
     schema: SchemaOption = None,
+    task: TaskOption = None,
     weights: WeightsOption = None,
     seed: SeedOption = 0,
 ) -> None:
@@ -190,8 +197,8 @@ def explain(
         if out.is_dir():
             raise InputError(f"{out} is a folder, but --out names a file")
         network = gnnvet.load_model(model, weights=weights)
-        dataset = dataset_for(network, data, schema)
-        relevance = gnnvet.explain(network, dataset, explainer=explainer, seed=seed, track=track)
+        dataset = dataset_for(network, data, schema, task)
+        relevance = gnnvet.explain(network, dataset, explainer=explainer, task=task, seed=seed, track=track)
         write_relevance(relevance, dataset.graphs, out)
     typer.echo(f"Wrote the relevance of {len(relevance)} graphs to {out}")
 
@@ -203,8 +210,9 @@ def check(
     model: Annotated[str | None, _MODEL] = None,
     relevance: Annotated[Path | None, Option(metavar="FILE", help="From explain, or a table of weights.")] = None,
     expect: Annotated[Path | None, Option(metavar="FILE", help="expect.toml: what the model should use.")] = None,
-    explainer: Annotated[list[str] | None, Option(metavar="NAME", help=f"{_EXPLAINERS} May be repeated.")] = None,
+    explainer: Annotated[list[str] | None, Option(metavar="NAME", help=f"{_EXPLAINERS} Several are compared.")] = None,
     schema: SchemaOption = None,
+    task: TaskOption = None,
     weights: WeightsOption = None,
     rebuild: Annotated[
         str | None, Option(metavar="FUNCTION", help="package.module:function that recomputes derived features.")
@@ -239,6 +247,7 @@ def check(
             expect=expectations,
             explainer=explainer or None,
             relevance=relevance,
+            task=task,
             rebuild=function,
             margin=margin,
             learner=learner,
@@ -257,6 +266,7 @@ def rules(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")] = Path("out/rules"),
     model: Annotated[str | None, _MODEL] = None,
     schema: SchemaOption = None,
+    task: TaskOption = None,
     weights: WeightsOption = None,
     max_rules: Annotated[int, Option(min=1, help="At most so many rules.")] = 30,
     facts: FactsOption = False,
@@ -265,7 +275,9 @@ def rules(
     """Learn a short set of weighted rules for the labels, or for a model's predictions."""
     with _working(out) as track:
         network = _model(model, weights)
-        found = gnnvet.learn_rules(data, model=network, schema=schema, max_rules=max_rules, seed=seed, track=track)
+        found = gnnvet.learn_rules(
+            data, model=network, schema=schema, max_rules=max_rules, task=task, seed=seed, track=track
+        )
         found.save(out, facts=facts)
     _show(found, out)
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from gnnvet.api.arguments import DEFAULT_EXPLAINER, group_codes, held_out, valid_seed
-from gnnvet.api.data import Data, dataset_for
-from gnnvet.arrays import Array
+from gnnvet.api.arguments import group_codes, held_out, valid_seed
+from gnnvet.api.data import Data, dataset_for, paired
 from gnnvet.datasets.relevance_files import read_relevance
 from gnnvet.errors import InputError
 from gnnvet.graphs.dataset import Dataset
@@ -19,6 +17,7 @@ from gnnvet.graphs.schema import Schema
 from gnnvet.ilp.aleph import TIME_LIMIT, Aleph
 from gnnvet.progress import Track, silent
 from gnnvet.report.report import Report
+from gnnvet.validation.branches import Source
 from gnnvet.validation.check import Options, run_check
 from gnnvet.validation.concepts import Concept, Expectations
 from gnnvet.validation.lab import Model
@@ -34,8 +33,8 @@ def check(
     expect: Concepts | Expectations | str | Path = None,
     forbid: Concepts = None,
     allow: Concepts | Iterable[str] = None,
-    explainer: str | Sequence[str] | None = None,
-    relevance: Relevance | str | Path | None = None,
+    explainer: object = None,
+    relevance: Relevance | Sequence[Any] | str | Path | None = None,
     groups: Sequence[Any] | None = None,
     test: Sequence[int] | Sequence[bool] | None = None,
     task: int | None = None,
@@ -48,13 +47,15 @@ def check(
 ) -> Report:
     """Tell whether a model uses the expected concepts, avoids the forbidden ones, and what else it goes by.
 
-    :param model: A torch module or a function that classifies PyG graphs. With None, ``relevance`` is needed.
+    :param model: A torch module or a function that takes PyG graphs. With None, ``relevance`` is needed.
     :param expect: Concepts, or the path of an ``expect.toml``.
     :param allow: Discoveries that may outweigh the expected concepts: concepts, or their names.
-    :param explainer: One name or several. The default is integrated gradients, unless ``relevance`` is given.
+    :param explainer: A name, a PyG ``ExplainerAlgorithm`` or a function; or several, which are then compared.
+        The default is integrated gradients, unless ``relevance`` is given.
+    :param relevance: What ``explain`` returned, a file, or a PyG ``Explanation`` for each graph.
     :param groups: The slide, patient or scaffold of each graph. A group is one unit of the split and the statistics.
     :param test: The graphs that the model was not trained on, as indices or a mask. Accuracy is reported on them.
-    :param task: The column of ``y`` and of the model's output to check, where there are several binary tasks.
+    :param task: The column of ``y`` and of the model's output to check, where there are several tasks.
     :param rebuild: Takes an edited ``Data`` and returns it with its derived features recomputed.
     :param margin: The least change of probability that counts as an effect.
     :param learner: Of rules A and B: ``embedded``, or ``aleph``, which gets ``time_limit`` seconds for each rule set.
@@ -64,46 +65,40 @@ def check(
         raise InputError(f"margin is {margin!r}, but must be a number between 0 and 1")
     margin, seed, aleph = float(margin), valid_seed(seed), Aleph.chosen(learner, time_limit)
     expectations = _expectations(expect, forbid, allow)
-    names = list(dict.fromkeys([explainer] if isinstance(explainer, str) else [] if explainer is None else explainer))
-    if model is None and (relevance is None or names):
-        raise InputError("an explainer needs a model" if names else "a check needs a model, relevance, or both")
+    explainers = [] if explainer is None else list(explainer) if isinstance(explainer, list | tuple) else [explainer]
+    if relevance is None and any(hasattr(item, "to_dict") for item in explainers):
+        relevance, explainers = explainers, []
+    if model is None and (relevance is None or explainers):
+        raise InputError("an explainer needs a model" if explainers else "a check needs a model, relevance, or both")
     dataset = dataset_for(model, data, schema, task)
     dataset.require_enough()
-    graphs, given = dataset.graphs, _relevance(relevance, dataset)
+    given = _relevance(relevance, dataset)
     options = Options(
         margin,
         seed,
         group_codes(groups, len(dataset)),
         held_out(model, test, dataset),
-        given[0].targets if given else None,
+        None if given is None else given.targets,
         track,
         aleph,
     )
     if model is None:
-        return Report(*run_check(dataset, None, lambda index: ([given[0].take(index)], []), expectations, options))
+        assert given is not None
+        return Report(
+            *run_check(dataset, None, lambda index, *_: ([Source(given.take(index))], []), expectations, options)
+        )
 
-    from gnnvet.explainers.run import require_known, run_explainer
-    from gnnvet.gnn.adapter import adapted
+    from gnnvet.explainers.panel import Panel
     from gnnvet.gnn.pyg import graphwise
 
-    for name in names:
-        require_known(name)
-
-    def explained(index: Array) -> tuple[list[Relevance], list[str]]:
-        sources = [
-            replace(r.take(index), source=f"{r.source} (given)" if r.source in names else r.source) for r in given
-        ]
-        if explainer is not None or given:
-            return sources + [run_explainer(name, adapter, graphs, index, seed=seed, track=track) for name in names], []
-        try:
-            return [run_explainer(DEFAULT_EXPLAINER, adapter, graphs, index, seed=seed, track=track)], []
-        except InputError as error:
-            return [], [f"There are no rules A, as {error}. The verdicts need only predictions, and stand."]
-
-    with adapted(model, graphs, task=task, seed=seed, track=track) as adapter:
+    panel = Panel.of(None if explainer is None and given is None else explainers, given)
+    supports = [concept.supports for concept in (*expectations.expect, *expectations.forbid)]
+    with paired(model, dataset, task, seed, track, supports) as (adapter, dataset):
         if rebuild is not None:
-            dataset = replace(dataset, rebuild=graphwise(rebuild, graphs))
-        return Report(*run_check(dataset, Model(adapter, adapter.probabilities), explained, expectations, options))
+            dataset = replace(dataset, rebuild=graphwise(rebuild, dataset.graphs))
+        explain = partial(panel.explain, adapter, dataset.rebuild, seed, track)
+        function = Model(adapter, adapter.probabilities, adapter.unit if adapter.regression else None)
+        return Report(*run_check(dataset, function, explain, expectations, options))
 
 
 def _expectations(expect: Any, forbid: Any, allow: Any) -> Expectations:
@@ -117,16 +112,18 @@ def _expectations(expect: Any, forbid: Any, allow: Any) -> Expectations:
     return Expectations(known.expect, (*known.forbid, *listed(forbid)), (*known.allow, *allowed))
 
 
-def _relevance(given: Relevance | str | Path | None, dataset: Dataset) -> list[Relevance]:
-    graphs = dataset.graphs
-    if isinstance(given, str | Path):
-        given = read_relevance(Path(given), graphs)
+def _relevance(given: object, dataset: Dataset) -> Relevance | None:
     if given is None:
-        return []
+        return None
+    if isinstance(given, str | Path):
+        given = read_relevance(Path(given), dataset.graphs)
+    elif isinstance(given, list | tuple):
+        from gnnvet.explainers.foreign import from_explanations
+
+        given = from_explanations(given, dataset.graphs)
     if not isinstance(given, Relevance):
-        raise InputError(f"relevance must be what explain returned or the path of a file, not {type(given).__name__}")
-    if not (np.array_equal(given.node_ptr, graphs.node_ptr) and np.array_equal(given.edge_ptr, graphs.edge_ptr)):
-        raise InputError("the relevance was made for other graphs")
-    if not (np.isfinite(given.nodes).all() and np.isfinite(given.edges).all()):
-        raise InputError("the relevance holds NaN or infinity")
-    return [given]
+        raise InputError(
+            f"relevance must be what explain returned, a file or a list of Explanations, not {type(given).__name__}"
+        )
+    given.validate(dataset.graphs)
+    return replace(given, subgraphs=None)

@@ -1,17 +1,24 @@
 """Taking data in, and giving it back."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from gnnvet.api.arguments import stored_schema
 from gnnvet.datasets.kandinsky.figures import recognised
 from gnnvet.datasets.load import read_dataset
 from gnnvet.errors import InputError
-from gnnvet.graphs.dataset import Dataset
+from gnnvet.graphs.dataset import TRENDS, Dataset
 from gnnvet.graphs.fitting import require_same_layout
 from gnnvet.graphs.schema import Schema
+from gnnvet.progress import Track
+
+if TYPE_CHECKING:
+    from gnnvet.gnn.adapter import Adapter
 
 Data = Dataset | str | Path | Iterable[Any]
 """A TU or Kandinsky folder, what ``load_data`` returned, or any sequence of PyG ``Data``."""
@@ -24,14 +31,14 @@ def load_data(data: Data, *, schema: Schema | str | Path | None = None, task: in
     if not isinstance(schema, Schema | None):
         raise InputError(f"schema must be a Schema or the path of one, not {type(schema).__name__}")
     if isinstance(data, str | Path):
-        return read_dataset(data, schema)
+        return read_dataset(data, schema, task)
     if isinstance(data, Dataset):
         return data if schema is None else replace(data, schema=schema)
     from gnnvet.gnn.pyg import from_pyg
 
     name = getattr(data, "name", None)
-    graphs, labels = from_pyg(data, task=task)
-    return recognised(Dataset(graphs, labels, schema or Schema(), name if isinstance(name, str) else "the data"))
+    graphs, y = from_pyg(data, task=task)
+    return recognised(Dataset.of(graphs, y, schema or Schema(), name if isinstance(name, str) else "the data"))
 
 
 def to_pyg(data: Data, *, schema: Schema | str | Path | None = None) -> list[Any]:
@@ -39,7 +46,10 @@ def to_pyg(data: Data, *, schema: Schema | str | Path | None = None) -> list[Any
     from gnnvet.gnn import pyg
 
     dataset = load_data(data, schema=schema)
-    return pyg.to_pyg(dataset.graphs, dataset.labels)
+    if dataset.values is None and (dataset.labels is None or dataset.labelled.all()):
+        return pyg.to_pyg(dataset.graphs, dataset.labels)
+    y = np.where(dataset.labelled, dataset.labels, np.nan) if dataset.values is None else dataset.values  # type: ignore[arg-type]
+    return pyg.to_pyg(dataset.graphs, y.astype(np.float32))
 
 
 def dataset_for(model: object, data: Data, schema: Schema | str | Path | None, task: int | None = None) -> Dataset:
@@ -50,3 +60,31 @@ def dataset_for(model: object, data: Data, schema: Schema | str | Path | None, t
     if stored is not None:
         require_same_layout(stored, fitted)
     return dataset
+
+
+@contextmanager
+def paired(
+    model: Callable[..., Any],
+    dataset: Dataset,
+    task: int | None,
+    seed: int,
+    track: Track,
+    supports: Iterable[object] = (),
+) -> Iterator[tuple["Adapter", Dataset]]:
+    """The model and the data, agreed on whether this is a regression.
+
+    A model with one output does one if the labels are more than two numbers, or if the classes, or else those that the
+    concepts support, are lower and higher.
+    """
+    from gnnvet.gnn.adapter import adapted
+
+    classes, labels = dataset.schema.classes, dataset.labels
+    named = {str(name).lower() for name in classes or supports}
+    counted = not classes and labels is not None and labels.max() > 1
+    quantity = counted or (named == set(TRENDS) if classes else not named.isdisjoint(TRENDS))
+    with adapted(model, dataset.graphs, task=task, quantity=quantity, seed=seed, track=track) as adapter:
+        if dataset.values is not None and not adapter.regression:
+            raise InputError(
+                "the labels are the numbers of a regression, but the model has several outputs; give task="
+            )
+        yield adapter, dataset.as_regression() if adapter.regression else dataset

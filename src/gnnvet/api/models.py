@@ -1,14 +1,16 @@
 """Training and explaining."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gnnvet.api.arguments import DEFAULT_EXPLAINER, valid_seed
-from gnnvet.api.data import Data, dataset_for, load_data
-from gnnvet.graphs.relevance import Relevance
+from gnnvet.api.data import Data, dataset_for, load_data, paired
+from gnnvet.errors import InputError
+from gnnvet.graphs.relevance import Parts, Relevance
 from gnnvet.graphs.schema import Schema
 from gnnvet.progress import Track, silent
 
@@ -18,16 +20,17 @@ def train(
     *,
     arch: str = "gine",
     schema: Schema | str | Path | None = None,
+    task: int | None = None,
     epochs: int | None = None,
     hidden: int = 64,
     layers: int = 3,
     seed: int = 0,
     track: Track = silent,
 ) -> Any:
-    """Train a ``gcn``, ``gin`` or ``gine``. The model's ``scores`` are its accuracy on the three parts of the data."""
+    """Train a ``gcn``, ``gin`` or ``gine``. Its ``scores`` are the accuracy, or R², on the three parts of the data."""
     from gnnvet.gnn import training
 
-    dataset = load_data(data, schema=schema)
+    dataset = load_data(data, schema=schema, task=task)
     return training.train(
         dataset, arch=arch, epochs=epochs, hidden=hidden, layers=layers, seed=valid_seed(seed), track=track
     )
@@ -37,17 +40,29 @@ def explain(
     model: Callable[..., Any],
     data: Data,
     *,
-    explainer: str = DEFAULT_EXPLAINER,
+    explainer: object = DEFAULT_EXPLAINER,
+    options: Mapping[str, Any] | None = None,
+    subgraphs: Sequence[Sequence[Sequence[int]]] | None = None,
     schema: Schema | str | Path | None = None,
     task: int | None = None,
     seed: int = 0,
     track: Track = silent,
 ) -> Relevance:
-    """The relevance of each graph's nodes and edges for the class that the model predicts."""
-    from gnnvet.explainers.run import require_known, run_explainer
-    from gnnvet.gnn.adapter import adapted
+    """The relevance of each graph's parts for the class that the model predicts.
 
-    require_known(explainer)
-    graphs = dataset_for(model, data, schema, task).graphs
-    with adapted(model, graphs, task=task, seed=valid_seed(seed), track=track) as adapter:
-        return run_explainer(explainer, adapter, graphs, np.arange(len(graphs)), seed=seed, track=track)
+    :param explainer: A name, a PyG ``ExplainerAlgorithm``, or a function of the model and one graph.
+    :param options: The explainer's own, such as ``{"epochs": 200}``.
+    :param subgraphs: For each graph, lists of nodes that ``gnn_lrp`` scores as wholes.
+    """
+    from gnnvet.explainers.run import chosen, run_explainer
+
+    method, seed, dataset = chosen(explainer), valid_seed(seed), dataset_for(model, data, schema, task)
+    method = replace(method, options={**method.options, **(options or {})})
+    parts = None if subgraphs is None else Parts.of(subgraphs)
+    if parts is not None:
+        parts.validate(dataset.graphs.sizes, "subgraphs")
+        if method.name != "gnn_lrp":
+            raise InputError(f"only gnn_lrp scores subgraphs as wholes; for {method.name}, add up their parts")
+    with paired(model, dataset, task, seed, track) as (adapter, _):
+        every = np.arange(len(dataset))
+        return run_explainer(method, adapter, every, subgraphs=parts, rebuild=dataset.rebuild, seed=seed, track=track)

@@ -49,11 +49,11 @@ def run_paper(
         subgraphs = read_benchmark(Path(benchmark))
         subgraphs = subgraphs if scores is None else rescored(subgraphs, scores)
     if model is not None:
-        from gnnvet.explainers.run import require_known
+        from gnnvet.explainers.run import chosen
         from gnnvet.paper.upper import upper_branch
 
         explainer = explainer or DEFAULT_EXPLAINER
-        require_known(explainer)
+        chosen(explainer)
         test = None if figures is None else dataset_for(model, figures, None)
         if test is not None and len(set([] if test.labels is None else test.labels.tolist())) != 2:
             raise InputError(f"{test.name} needs figures of both classes")

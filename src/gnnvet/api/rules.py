@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gnnvet.api.arguments import group_codes, held_out, valid_seed
-from gnnvet.api.data import Data, dataset_for, load_data
+from gnnvet.api.data import Data, dataset_for, load_data, paired
 from gnnvet.errors import InputError
 from gnnvet.graphs.dataset import split
 from gnnvet.graphs.schema import Schema
@@ -44,10 +44,8 @@ def learn_rules(
     dataset.require_enough()
     probabilities, codes = None, group_codes(groups, len(dataset))
     if model is not None:
-        from gnnvet.gnn.adapter import adapted
-
-        with adapted(model, dataset.graphs, task=task, seed=seed, track=track) as adapter:
-            probabilities = adapter.probabilities
+        with paired(model, dataset, task, seed, track) as (adapter, dataset):
+            probabilities = adapter.probabilities.clip(0, 1)
     classes = dataset.labels if probabilities is None else probabilities.argmax(axis=1)
     if classes is None:
         raise InputError(f"rules need labels or a model, but {dataset.name} has no labels")
@@ -59,8 +57,10 @@ def learn_rules(
         units = np.array(dataset.graphs.fingerprints()) if codes is None else codes
         units = np.arange(len(units)) if codes is None and len(set(units)) < len(units) / 2 else units
         part = split(units, classes, (1 - _TEST_SHARE, _TEST_SHARE), np.random.default_rng(seed)) == 1
-    if (~part).sum() < 10:
-        raise InputError(f"too few graphs: {(~part).sum()} are left to learn from, and at least 10 are needed")
+    usable = dataset.labelled | (dataset.labels is None)
+    part &= usable
+    if (left := (usable & ~part).sum()) < 10:
+        raise InputError(f"too few graphs: {left} are left to learn from, and at least 10 are needed")
     fitted = dataset.with_classes(None if probabilities is None else probabilities.shape[1])
     study = Study(dataset, fitted, probabilities, part, unseen is not None and unseen[part].all(), max_rules, seed)
     return Rules(

@@ -10,7 +10,7 @@ from gnnvet.graphs.dataset import Dataset
 from gnnvet.graphs.schema import Schema
 
 
-def read_dataset(path: str | Path, schema: Schema | None = None) -> Dataset:
+def read_dataset(path: str | Path, schema: Schema | None = None, task: int | None = None) -> Dataset:
     folder, schema = Path(path), schema or Schema()
     if not folder.exists():
         raise InputError(f"{folder}: no such folder")
@@ -21,7 +21,7 @@ def read_dataset(path: str | Path, schema: Schema | None = None) -> Dataset:
             return read_kandinsky(folder, schema)
         for place in (folder, folder / "raw"):
             if place.is_dir() and tu_files(place):
-                return read_tu(place, schema)
+                return read_tu(place, schema, task)
     raise InputError(
         f"{folder} is neither a TU folder (NAME_A.txt, NAME_graph_indicator.txt, ...) "
         "nor a Kandinsky folder (true/ and false/ with a CSV file for each figure)"

@@ -1,9 +1,11 @@
 """Relevance on disk: gnnvet's own safetensors file, or a table in the numbering of TU files."""
 
 import csv
+from dataclasses import replace
 from hashlib import blake2b
 from io import StringIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -14,11 +16,12 @@ from gnnvet.datasets.tables import Table, read_table
 from gnnvet.errors import InputError
 from gnnvet.files import blamed_on, require_format, write_files
 from gnnvet.graphs.graphset import GraphSet
-from gnnvet.graphs.relevance import Relevance
+from gnnvet.graphs.relevance import PARTS, Parts, Prototypes, Relevance
 
 FORMAT = 1
 _TABLES = (".csv", ".tsv", ".txt")
 _FIELDS = ("node_ptr", "edge_ptr", "nodes", "edges", "features", "targets")
+_STRUCTURE, _LEVELS = ("node_ptr", "edge_ptr", "edge_index"), ("nodes", "edges", "extras")
 
 
 def _digest(graphs: GraphSet) -> str:
@@ -38,8 +41,29 @@ def write_relevance(relevance: Relevance, graphs: GraphSet, path: Path) -> None:
         content = text.getvalue()
     else:
         arrays = {name: np.ascontiguousarray(a) for name in _FIELDS if (a := getattr(relevance, name)) is not None}
+        arrays |= {name: np.ascontiguousarray(a) for name, a in _further(relevance).items()}
         content = save(arrays, {"format": str(FORMAT), "source": relevance.source, "graphs": _digest(graphs)})
     write_files(path.parent, {path.name: content})
+
+
+def _further(relevance: Relevance) -> dict[str, Array]:
+    arrays = {f"{name}.{key}": value for name, parts in relevance.parts.items() for key, value in vars(parts).items()}
+    if relevance.prototypes is not None:
+        graphs, arrays["prototypes.targets"], arrays["prototypes.probabilities"] = relevance.prototypes
+        arrays |= {f"prototypes.{key}": getattr(graphs, key) for key in _STRUCTURE}
+        arrays |= {f"prototypes.{level}.{key}": a for level in _LEVELS for key, a in getattr(graphs, level).items()}
+    return arrays
+
+
+def _with_further(relevance: Relevance, arrays: dict[str, Array]) -> Relevance:
+    def below(prefix: str) -> dict[str, Array]:
+        return {name.removeprefix(f"{prefix}."): a for name, a in arrays.items() if name.startswith(f"{prefix}.")}
+
+    further: dict[str, Any] = {name: Parts(**below(name)) for name in PARTS if below(name)}
+    if own := below("prototypes"):
+        graphs = GraphSet(*(own[key] for key in _STRUCTURE), *(below(f"prototypes.{level}") for level in _LEVELS))  # type: ignore[arg-type]
+        further["prototypes"] = Prototypes(graphs, own["targets"], own["probabilities"])
+    return replace(relevance, **further)
 
 
 def read_relevance(path: Path, graphs: GraphSet) -> Relevance:
@@ -55,7 +79,7 @@ def _from_safetensors(path: Path, graphs: GraphSet) -> Relevance:
     try:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
-            arrays = {name: file.get_tensor(name) for name in _FIELDS if name in file.keys()}  # noqa: SIM118
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError:
         metadata, arrays = {}, {}
     if "graphs" not in metadata or not arrays.keys() >= set(_FIELDS[:4]):
@@ -63,7 +87,7 @@ def _from_safetensors(path: Path, graphs: GraphSet) -> Relevance:
     require_format(metadata.get("format"), FORMAT)
     if metadata["graphs"] != _digest(graphs):
         raise InputError("this relevance was made for other graphs")
-    return Relevance(metadata["source"], **arrays)
+    return _with_further(Relevance(metadata["source"], *map(arrays.get, _FIELDS)), arrays)  # type: ignore[arg-type]
 
 
 def _from_table(path: Path, graphs: GraphSet) -> Relevance:

@@ -9,7 +9,7 @@ import numpy as np
 from gnnvet.arrays import Array, group
 from gnnvet.errors import InputError
 from gnnvet.files import blamed_on, read_text
-from gnnvet.graphs.dataset import Dataset
+from gnnvet.graphs.dataset import TRENDS, Dataset
 from gnnvet.graphs.graphset import GraphSet
 from gnnvet.graphs.schema import Attribute, Schema
 
@@ -26,7 +26,7 @@ def tu_files(folder: Path) -> dict[str, Path]:
     return {name[len(stems[0]) : -4]: files[name] for name in ours}
 
 
-def read_tu(folder: Path, schema: Schema) -> Dataset:
+def read_tu(folder: Path, schema: Schema, task: int | None = None) -> Dataset:
     files = tu_files(folder)
     if "graph_indicator" not in files:
         raise InputError(f"{folder}: there is {files['a'].name} but no {files['a'].name[:-5]}graph_indicator.txt")
@@ -48,9 +48,10 @@ def read_tu(folder: Path, schema: Schema) -> Dataset:
 
     x, nodes = _features(files, "node", len(node_graph), schema.nodes)
     edge_attr, edge_attributes = _features(files, "edge", len(edges), schema.edges)
-    labels, classes = None, schema.classes
-    if "graph_labels" in files:
-        codes = _read(files["graph_labels"], width=1, rows=(len(ids), "graphs"))[:, 0]
+    labels, classes, rows = None, schema.classes, (len(ids), "graphs")
+    numbers = "graph_attributes" in files and ("graph_labels" not in files or set(classes) == set(TRENDS))
+    if "graph_labels" in files and not numbers:
+        codes = _targets(files["graph_labels"], rows, task, whole=True)
         with blamed_on(files["graph_labels"]):
             present = np.unique(codes)
             if len(present) == len(classes) and not set(map(str, present)) <= set(classes):
@@ -67,7 +68,15 @@ def read_tu(folder: Path, schema: Schema) -> Dataset:
     nodes = nodes or {"constant": Attribute(type="opaque")}
     named = schema.model_copy(update={"nodes": nodes, "edges": edge_attributes, "classes": classes})
     with blamed_on(folder):
-        return Dataset(graphs, labels, named, folder.resolve().name)
+        dataset = Dataset(graphs, labels, named, folder.resolve().name)
+    return dataset.as_regression(_targets(files["graph_attributes"], rows, task, whole=False)) if numbers else dataset
+
+
+def _targets(path: Path, rows: tuple[int, str], task: int | None, *, whole: bool) -> Array:
+    table = _read(path, rows=rows, whole=whole)
+    if table.shape[1] > 1 and not (task is not None and 0 <= task < table.shape[1]):
+        raise InputError(f"{path}: each line has {table.shape[1]} numbers; choose one as the task, counting from 0")
+    return table[:, task if table.shape[1] > 1 else 0]
 
 
 def _read(path: Path, *, width: int = 0, rows: tuple[int, str] | None = None, whole: bool = True) -> Array:

@@ -1,1 +1,1 @@
-"""Explainers, a file for each. Each scores one batch of graphs; ``run`` does the rest."""
+"""Explainers, a file for each. Each turns a job into scores; ``run`` chooses one and checks what it gives."""

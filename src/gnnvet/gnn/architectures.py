@@ -1,4 +1,4 @@
-"""GCN (Kipf and Welling 2017), GIN (Xu et al. 2019) and GINE (Hu et al. 2020) as graph classifiers."""
+"""GCN (Kipf and Welling 2017), GIN (Xu et al. 2019) and GINE (Hu et al. 2020) for whole graphs."""
 
 import typing
 
@@ -19,7 +19,8 @@ class Config(BaseModel):
     arch: typing.Literal["gcn", "gin", "gine"]
     node_features: int = Field(ge=1, le=100_000)
     edge_features: int = Field(ge=0, le=100_000)
-    classes: int = Field(ge=2, le=1000)
+    classes: int = Field(ge=1, le=1000)
+    """1 for a regression."""
     hidden: int = Field(ge=1, le=4096)
     layers: int = Field(ge=1, le=32)
 
@@ -54,12 +55,14 @@ class Classifier(nn.Module):
         self.trained_on: frozenset[str] = frozenset()
         """Fingerprints of the training and validation graphs."""
         self.scores: dict[str, float] = {}
-        """Accuracy on the train, validation and test parts."""
+        """Accuracy, or R² in regression, on the train, validation and test parts."""
         hidden = config.hidden
         self.nodes, self.edges = Standardise(config.node_features), Standardise(config.edge_features)
         self.embed = nn.Linear(config.node_features, hidden)
         self.convolutions = nn.ModuleList(self._convolution() for _ in range(config.layers))
         self.norms = nn.ModuleList(nn.BatchNorm1d(hidden) for _ in range(config.layers))
+        if config.classes == 1:
+            self.target = Standardise(1)
         self.head = nn.Sequential(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, config.classes))
 
     def _convolution(self) -> nn.Module:
@@ -83,4 +86,5 @@ class Classifier(nn.Module):
             structure = (edge_index, edges)
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
             h = norm(convolution(h, *structure)).relu()
-        return self.head((global_mean_pool if self.config.arch == "gcn" else global_add_pool)(h, batch))
+        outputs = self.head((global_mean_pool if self.config.arch == "gcn" else global_add_pool)(h, batch))
+        return outputs * self.target.scale + self.target.mean if self.config.classes == 1 else outputs

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch_geometric.data import Batch, Data
+from torch_geometric.data import Batch, Data, HeteroData
+from torch_geometric.utils import to_edge_index, to_torch_csr_tensor
 
 from gnnvet.arrays import Array, columns, offsets
 from gnnvet.errors import InputError
@@ -15,8 +16,8 @@ _NODE_KEYS, _EDGE_KEYS = ("x", "pos"), ("edge_attr", "edge_weight")
 
 
 def from_pyg(items: Iterable[Any], *, task: int | None = None) -> tuple[GraphSet, Array | None]:
-    """Copies of the graphs, and their labels if they have any."""
-    if isinstance(items, Data):
+    """Copies of the graphs, and the number ``y`` of each if they have one."""
+    if isinstance(items, Data | HeteroData):
         items = items.to_data_list() if isinstance(items, Batch) else [items]
     if not isinstance(items, Iterable) and not hasattr(items, "__getitem__"):
         raise InputError(f"the data must be a sequence of PyG Data, not {type(items).__name__}")
@@ -24,12 +25,17 @@ def from_pyg(items: Iterable[Any], *, task: int | None = None) -> tuple[GraphSet
     if not data:
         raise InputError("too few graphs: the data is empty")
     for number, item in enumerate(data):
+        if isinstance(item, HeteroData):
+            raise InputError(
+                f"item {number} of the data is a HeteroData; gnnvet does not check heterogeneous graphs, "
+                "only those with one type of node and one of edge"
+            )
         if not isinstance(item, Data) or isinstance(item, Batch):
             raise InputError(f"item {number} of the data is a {type(item).__name__}; each must be one PyG Data")
     stores = [item.to_dict() for item in data]
-    if "adj_t" in stores[0] and "edge_index" not in stores[0]:
-        raise InputError("the graphs have adj_t but no edge_index, which gnnvet needs")
     for number, store in enumerate(stores):
+        if "adj_t" in store or "adj" in store:
+            _list_edges(store, number)
         index = store.setdefault("edge_index", torch.zeros((2, 0), dtype=torch.long))
         if not torch.is_tensor(index) or (index.numel() and (index.dim() != 2 or len(index) != 2)):
             raise InputError(f"edge_index of graph {number} (counting from 0) is not a tensor of shape [2, edges]")
@@ -57,7 +63,7 @@ def from_pyg(items: Iterable[Any], *, task: int | None = None) -> tuple[GraphSet
             raise InputError(f"the graphs differ in the columns of {key}: {sorted(shapes)}")
         if len(shapes) != 1:
             continue
-        if on_edges and ("edge" in key or not on_nodes):
+        if on_edges and ("edge" in key or key == "adj_t" or not on_nodes):
             edges[key] = np.concatenate(given)
         elif on_nodes:
             nodes[key] = np.concatenate(given)
@@ -65,17 +71,37 @@ def from_pyg(items: Iterable[Any], *, task: int | None = None) -> tuple[GraphSet
             extras[key] = np.stack(given)
     edge_index = edge_index.astype(np.int64) + np.repeat(node_ptr[:-1], edge_counts)
     graphs = GraphSet(node_ptr, offsets(edge_counts), edge_index, nodes, edges, extras)
-    return graphs, _labels([store.get("y") for store in stores], task)
+    return graphs, _labels([store.get("y") for store in stores], node_counts, task)
 
 
-def _labels(given: Sequence[Any], task: int | None) -> Array | None:
+def _list_edges(store: dict[str, Any], number: int) -> None:
+    """A sparse adjacency matrix becomes ``edge_index``, and ``adj_t`` the weights from which it is made again."""
+    matrix = store.get("adj_t")
+    if torch.is_tensor(matrix) and matrix.layout != torch.strided:
+        index, store["adj_t"] = to_edge_index(matrix)
+        if "edge_index" in store and not torch.equal(store["edge_index"], index.flip(0)):
+            raise InputError(f"graph {number} (counting from 0) has both adj_t and another edge_index; keep one")
+        store["edge_index"] = index.flip(0)
+    elif "edge_index" not in store:
+        raise InputError(f"graph {number} (counting from 0) needs edge_index, or adj_t as a sparse torch tensor")
+
+
+def adjacency(edge_index: torch.Tensor, weights: torch.Tensor | None, nodes: int) -> torch.Tensor:
+    """PyG's ``adj_t``."""
+    return to_torch_csr_tensor(edge_index.flip(0), weights, (nodes, nodes))
+
+
+def _labels(given: Sequence[Any], sizes: Array, task: int | None) -> Array | None:
     if all(y is None for y in given):
         return None
     if any(y is None for y in given):
         raise InputError(f"graph {[y is None for y in given].index(True)} (counting from 0) has no label y")
     rows = [np.ravel(y.numpy(force=True) if torch.is_tensor(y) else y) for y in given]
     if len({len(row) for row in rows}) > 1:
-        raise InputError("y has several values for each graph; gnnvet checks models that classify whole graphs")
+        what = (
+            "a value for each node, as in a node-level task" if list(map(len, rows)) == list(sizes) else "many lengths"
+        )
+        raise InputError(f"y has {what}; gnnvet checks models of whole graphs")
     table = np.stack(rows)
     if table.dtype.kind not in "biuf":
         raise InputError(f"y must be a class index, not {given[0]!r}")
@@ -86,16 +112,8 @@ def _labels(given: Sequence[Any], task: int | None) -> Array | None:
     if table.shape[1] != 1:
         if not (np.isin(table, (0, 1)).all() and (table.sum(axis=1) == 1).all()):
             raise InputError(f"y has {table.shape[1]} values for each graph; choose one with task=")
-        return table.argmax(axis=1)
-    labels = table[:, 0].astype(np.float64)
-    if set(np.unique(labels)) == {-1, 1}:
-        return (labels > 0).astype(np.int64)
-    bad = ~np.isfinite(labels) | (labels < 0) | (labels != labels.round())
-    if bad.any():
-        raise InputError(
-            f"graph {bad.argmax()} (counting from 0) has the label {labels[bad.argmax()]:g}, which is not a class index"
-        )
-    return labels.astype(np.int64)
+        return table.argmax(axis=1).astype(np.float64)
+    return table[:, 0].astype(np.float64)
 
 
 def tensors(graphs: GraphSet) -> dict[str, torch.Tensor]:
@@ -117,6 +135,8 @@ def to_pyg(graphs: GraphSet, labels: Array | None = None) -> list[Data]:
         fields |= {key: value[i] for key, value in graphs.extras.items()}
         fields |= {} if labels is None else {"y": labels[i : i + 1]}
         item = Data(**{key: torch.from_numpy(value.copy()) for key, value in fields.items()})
+        if "adj_t" in fields:
+            item.adj_t = adjacency(item.pop("edge_index"), item.adj_t, int(graphs.sizes[i]))
         if "x" not in fields:
             item.num_nodes = int(graphs.sizes[i])
         items.append(item)

@@ -5,7 +5,7 @@ from copy import deepcopy
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, mse_loss
 
 from gnnvet.arrays import columns
 from gnnvet.errors import InputError, unknown
@@ -46,7 +46,7 @@ def train(
     # Equal graphs stay together, so that no test graph was trained on.
     fingerprints = np.array(graphs.fingerprints())
     part = split(fingerprints, labels, tuple(PARTS.values()), rng)
-    members = {name: np.flatnonzero(part == i) for i, name in enumerate(PARTS)}
+    members = {name: np.flatnonzero((part == i) & dataset.labelled) for i, name in enumerate(PARTS)}
     if min(map(len, members.values())) == 0:
         raise InputError(f"too few graphs: {dataset.name} has only {len(set(fingerprints))} different ones")
     edge_attr = graphs.edges.get("edge_attr") if arch == "gine" else None
@@ -56,7 +56,7 @@ def train(
                 "arch": arch,
                 "node_features": columns(graphs.nodes["x"]).shape[1],
                 "edge_features": 0 if edge_attr is None else columns(edge_attr).shape[1],
-                "classes": len(dataset.schema.classes) or int(labels.max()) + 1,
+                "classes": 1 if dataset.values is not None else len(dataset.schema.classes) or int(labels.max()) + 1,
                 "hidden": hidden,
                 "layers": layers,
             }
@@ -70,23 +70,26 @@ def train(
     if edge_attr is not None:
         model.edges.fit(seen["edge_attr"])
 
-    y, held_out = torch.from_numpy(labels), graphs.take(validation)
+    y = torch.from_numpy(labels if dataset.values is None else dataset.values.astype(np.float32))
+    if dataset.values is not None:
+        model.target.fit(y[training])
+    held_out = graphs.take(validation)
     steps = -(-len(training) // _BATCH)
     epochs = epochs or int(np.clip(_STEPS // steps, 10, 150))
     optimiser = torch.optim.Adam(model.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, total_steps=epochs * steps + 1, pct_start=0.15)
-    best, weights = (-1.0, 0.0), model.state_dict()
+    best, weights = (-np.inf, 0.0), model.state_dict()
     for epoch in track(range(epochs), f"Training {arch.upper()}"):
         # Batch statistics are frozen once the rate is low: their noise blurs a sharp decision boundary.
         model.train(epoch < 0.75 * epochs)
         with torch.enable_grad():
             for batch in np.array_split(rng.permutation(training), steps):
                 optimiser.zero_grad()
-                cross_entropy(_forward(model, graphs.take(batch)), y[batch]).backward()
+                _loss(model, _forward(model, graphs.take(batch)), y[batch]).backward()
                 optimiser.step()
                 schedule.step()
         logits = _predict(model, held_out)
-        score = (_accuracy(logits, y[validation]), -float(cross_entropy(logits, y[validation])))
+        score = (_accuracy(logits, y[validation]), -float(_loss(model, logits, y[validation])))
         if score > best:
             best, weights = score, deepcopy(model.state_dict())
     optimiser.zero_grad()
@@ -107,5 +110,12 @@ def _predict(model: Classifier, graphs: GraphSet) -> Tensor:
         return torch.cat([_forward(model, graphs.take(index)) for index in graphs.chunks(BATCH_ELEMENTS)])
 
 
+def _loss(model: Classifier, outputs: Tensor, y: Tensor) -> Tensor:
+    return mse_loss(model.target(outputs), model.target(y)) if y.is_floating_point() else cross_entropy(outputs, y)
+
+
 def _accuracy(logits: Tensor, y: Tensor) -> float:
+    """R² for a regression."""
+    if y.is_floating_point():
+        return float(1 - mse_loss(logits[:, 0], y) / y.var(correction=0).clamp_min(1e-12))
     return float((logits.argmax(dim=1) == y).double().mean())

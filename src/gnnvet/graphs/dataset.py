@@ -1,7 +1,7 @@
 """Graphs with their labels and what is known about them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,18 +15,52 @@ from gnnvet.graphs.schema import Schema
 
 MIN_GRAPHS = 20
 MAX_CLASSES = 1000
+TRENDS = ("lower", "higher")
+"""The classes of a regression: below and above the mean."""
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     graphs: GraphSet
     labels: Array | None
+    """The class of each graph; -1 where it is not known."""
     schema: Schema = field(default_factory=Schema)
     name: str = "graphs"
     rebuild: Callable[[GraphSet], GraphSet] | None = None
     """Recomputes derived features after an edit."""
     plausible: Callable[[Facts], Array] | None = None
     """Which edited graphs could occur in such data. Edits prefer those."""
+    values: Array | None = None
+    """In regression, the number to be predicted for each graph; NaN where it is not known."""
+
+    @classmethod
+    def of(cls, graphs: GraphSet, y: Array | None, schema: Schema, name: str) -> "Dataset":
+        """``y`` has class indices, -1 and 1, or the numbers of a regression."""
+        known = np.zeros(0) if y is None else np.unique(y[~np.isnan(y)])
+        if y is None or not len(known):
+            return cls(graphs, None, schema, name)
+        y = np.sign(y + 1) if known.tolist() == [-1, 1] else y
+        bad = np.isinf(y) | (y < 0) | (y >= MAX_CLASSES) | (np.abs(y - y.round()) > 0)
+        numbers = not schema.classes and bad.any() and (len(known) > 3 or (known != known.round()).any())
+        if (numbers or (set(schema.classes) == set(TRENDS) and known.tolist() != [0, 1])) and np.isfinite(known).all():
+            return cls(graphs, None, schema, name).as_regression(y)
+        if bad.any():
+            raise InputError(
+                f"graph {bad.argmax()} (counting from 0) has the label {y[bad.argmax()]:g}, which is no class index; "
+                "for regression, name the classes lower and higher"
+            )
+        return cls(graphs, np.nan_to_num(y, nan=-1).astype(np.int64), schema, name)
+
+    def as_regression(self, values: Array | None = None) -> "Dataset":
+        """With the given numbers, or else with its labels read as numbers."""
+        if values is None and self.labels is not None:
+            values = np.where(self.labels < 0, np.nan, self.labels) if self.values is None else self.values
+        labels = None if values is None else np.where(np.isnan(values), -1, values > np.nanmean(values))
+        return replace(self, labels=labels, values=values, schema=self.schema.model_copy(update={"classes": TRENDS}))
+
+    @property
+    def labelled(self) -> Array:
+        return np.zeros(len(self), dtype=bool) if self.labels is None else self.labels >= 0
 
     def __post_init__(self) -> None:
         self.graphs.validate()
@@ -58,8 +92,8 @@ class Dataset:
         """Refuse data from which nothing can be learned or concluded."""
         if len(self) < MIN_GRAPHS:
             raise InputError(f"too few graphs: {self.name} has {len(self)}, and at least {MIN_GRAPHS} are needed")
-        if self.labels is not None and len(np.unique(self.labels)) < 2:
-            only = self.schema.classes[self.labels[0]] if self.schema.classes else str(self.labels[0])
+        if self.labels is not None and len(np.unique(self.labels[self.labelled])) < 2:
+            only = self.schema.classes[self.labels.max()] if self.schema.classes else str(self.labels.max())
             raise InputError(f"one class only: every graph in {self.name} is {only!r}, and two classes are needed")
 
 

@@ -48,6 +48,9 @@ def fit_schema(schema: Schema, graphs: GraphSet) -> Schema:
 def _fit(
     declared: Mapping[str, Attribute], fields: Mapping[str, Array], default: str, level: str, owner: Array
 ) -> dict[str, Attribute]:
+    others = [key for key in fields if key not in ("pos", "adj_t")]
+    if default not in fields and len(others) == 1:
+        declared = {name: a.model_copy(update={"source": a.source or others[0]}) for name, a in declared.items()}
     attributes = dict(declared)
     for source in dict.fromkeys(attribute.source or default for attribute in declared.values()):
         names = [name for name, attribute in declared.items() if (attribute.source or default) == source]

@@ -7,7 +7,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from gnnvet.arrays import Array, columns, gather, owners
+from gnnvet.arrays import Array, columns, gather, group, offsets, owners
 from gnnvet.errors import InputError
 
 
@@ -55,6 +55,39 @@ class GraphSet:
             {key: value.take(edges, axis=0) for key, value in self.edges.items()},
             {key: value[index] for key, value in self.extras.items()},
         )
+
+    def without(self, nodes: Array | None = None, edges: Array | None = None) -> "GraphSet":
+        """Less the nodes and edges that the masks mark, and the edges of those nodes."""
+        left = np.ones(len(self.node_graph), dtype=bool) if nodes is None else ~nodes
+        joined = left[self.edge_index].all(axis=0) & (True if edges is None else ~edges)
+        return GraphSet(
+            offsets(np.bincount(self.node_graph[left], minlength=len(self))),
+            offsets(np.bincount(self.edge_graph[joined], minlength=len(self))),
+            (np.cumsum(left) - 1)[self.edge_index.compress(joined, axis=1)],
+            {key: value.compress(left, axis=0) for key, value in self.nodes.items()},
+            {key: value.compress(joined, axis=0) for key, value in self.edges.items()},
+            self.extras,
+        )
+
+    def induced(self, rows: Array) -> tuple["GraphSet", Array, Array]:
+        """A graph for each row of nodes, which may end in -1s, and the origins of their nodes and edges."""
+        nodes, node_ptr = rows[rows >= 0], offsets((rows >= 0).sum(axis=1))
+        order, ptr = group(self.edge_index[0], len(self.node_graph))
+        places, by_source = gather(ptr, nodes)
+        edges, source = order[places], owners(by_source)
+        graph = owners(node_ptr)[source]
+        among = rows[graph] == self.edge_index[1, edges, None]
+        inside = among.any(axis=1)
+        edge_index, edges = np.stack([source, node_ptr[graph] + among.argmax(axis=1)])[:, inside].copy(), edges[inside]
+        cut = GraphSet(
+            node_ptr,
+            offsets(np.bincount(graph[inside], minlength=len(rows))),
+            edge_index,
+            {key: value[nodes] for key, value in self.nodes.items()},
+            {key: value[edges] for key, value in self.edges.items()},
+            {key: value[self.node_graph[rows[:, 0]]] for key, value in self.extras.items()},
+        )
+        return cut, nodes, edges
 
     def chunks(self, elements: int) -> list[Array]:
         """Runs of consecutive graphs with about this many nodes and edges in each."""

@@ -8,7 +8,7 @@ import numpy as np
 from gnnvet.arrays import Array, offsets
 from gnnvet.datasets.kandinsky.figures import as_dataset
 from gnnvet.errors import InputError
-from gnnvet.explainers.run import run_explainer
+from gnnvet.explainers.run import chosen, run_explainer
 from gnnvet.files import blamed_on
 from gnnvet.gnn.adapter import Adapter
 from gnnvet.graphs.relevance import Relevance
@@ -63,10 +63,8 @@ class Stage:
         count = len(self.figures)
         figure_of = np.concatenate([np.arange(count), np.repeat(np.arange(count), np.diff(self._starts))])
         index = np.arange(count if way == "figure" else len(self.graphs))
-        targets = model.probabilities.argmax(axis=1)[figure_of[index]]
-        scores = self._by_part(
-            run_explainer(explainer, model, self.graphs, index, targets=targets, seed=seed, track=track)
-        )
+        targets = model(self.graphs.take(np.arange(count))).argmax(axis=1)[figure_of[index]]
+        scores = self._by_part(run_explainer(chosen(explainer), model, index, targets=targets, seed=seed, track=track))
         totals = {name: np.zeros(len(level.subgraphs)) for name, level in self.levels.items()}
         for i, (name, _, figure) in enumerate(self.figures):
             own = scores[i] if way == "figure" else scores[self._starts[i] : self._starts[i + 1]]

@@ -10,7 +10,7 @@ from gnnvet.datasets.kandinsky.figures import as_dataset
 from gnnvet.datasets.kandinsky.generate import generate
 from gnnvet.errors import InputError
 from gnnvet.gnn.adapter import Adapter, adapted
-from gnnvet.gnn.noise import has_weights, noisy_copy
+from gnnvet.gnn.noise import has_weights, noisy
 from gnnvet.graphs.dataset import Dataset
 from gnnvet.graphs.schema import Schema
 from gnnvet.logic.rules import Rule
@@ -112,47 +112,59 @@ def upper_branch(
         "newly generated symmetric and scattered figures",
     )
 
-    def relevance(way: str, name: str, adapter: Adapter, seed: int) -> dict[str, Array]:
-        return {n: normalised(totals, levels[n]) for n, totals in stage.totals(way, name, adapter, seed).items()}
-
     with adapted(model, stage.graphs, seed=seed) as adapter:
         if adapter.probabilities.shape[1] != len(stage.schema.classes):
             raise InputError(f"the model tells {adapter.probabilities.shape[1]} classes apart, but figures have two")
-        totals = {way: stage.totals(way, explainer, adapter, seed, track) for way in WAYS}
-        draws = range(seed + 1, seed + 1 + (_ALEPH_DRAWS if any(level.aleph for level in levels.values()) else _DRAWS))
-        random = {way: [relevance(way, "random", adapter, draw) for draw in draws] for way in WAYS}
-        symmetric = adapter.probabilities[:, stage.schema.class_index("true")].round(4)
+        branch = _Branch(stage, comparers, adapter, explainer, seed, track)
+        explained, ladder = branch.levels(human), list(branch.degraded(test))
+    return UpperBranch(
+        explainer=explainer, accuracy=ladder[0].accuracy, tested_on=test.name, levels=explained, by_accuracy=ladder
+    )
 
-    explained = {}
-    for name, comparer in comparers.items():
-        scores = {way: normalised(totals[way][name], levels[name]) for way in WAYS}
-        explained[name] = ExplainedLevel(
-            threshold=comparer.threshold,
-            symmetric_probability={
-                CLASSES[not s]: symmetric[i] for i, (n, s, _) in enumerate(stage.figures) if n == name
-            },
-            shares=levels[name].shares(totals["figure"][name]),
-            ways={
-                way: comparer.way(scores[way], [draw[name] for draw in random[way]], human[name], f"a_{way}", track)
-                for way in WAYS
-            },
-            between_ways=comparer.between(*scores.values()),
-        )
 
-    def degraded() -> Iterator[Degraded]:
-        intact = {name: normalised(totals["figure"][name], levels[name]) for name in comparers}
-        for i, noise in enumerate(track((0.0, *NOISES * has_weights(model)), "Degrading the model")):
-            with adapted(noisy_copy(model, noise, seed) if noise else model, stage.graphs, seed=seed) as adapter:
-                own = relevance("figure", explainer, adapter, seed) if noise else intact
-                accuracy = score_model(adapter(test.graphs).argmax(axis=1), test.labels, None).balanced_accuracy
-            human_relevance = {name: levels[name].relevance for name in comparers}
-            with_b, with_intact = (_pooled(comparers, own, others) for others in (human_relevance, intact))
+class _Branch:
+    def __init__(
+        self, stage: Stage, comparers: Mapping[str, _Comparer], model: Adapter, explainer: str, seed: int, track: Track
+    ) -> None:
+        self.stage, self.comparers, self.model = stage, comparers, model
+        self.explainer, self.seed, self.track = explainer, seed, track
+        self.totals = {way: stage.totals(way, explainer, model, seed, track) for way in WAYS}
+
+    def _normalised(self, totals: Mapping[str, Array]) -> dict[str, Array]:
+        return {name: normalised(totals[name], comparer.level) for name, comparer in self.comparers.items()}
+
+    def levels(self, human: Mapping[str, Sequence[Split]]) -> dict[str, ExplainedLevel]:
+        stage, slow = self.stage, any(comparer.level.aleph for comparer in self.comparers.values())
+        draws = range(self.seed + 1, self.seed + 1 + (_ALEPH_DRAWS if slow else _DRAWS))
+        random = {way: [self._normalised(stage.totals(way, "random", self.model, d)) for d in draws] for way in WAYS}
+        symmetric = self.model.probabilities[:, stage.schema.class_index("true")].round(4)
+        scores = {way: self._normalised(self.totals[way]) for way in WAYS}
+        return {
+            name: ExplainedLevel(
+                threshold=comparer.threshold,
+                symmetric_probability={
+                    CLASSES[not s]: symmetric[i] for i, (n, s, _) in enumerate(stage.figures) if n == name
+                },
+                shares=comparer.level.shares(self.totals["figure"][name]),
+                ways={
+                    w: comparer.way(scores[w][name], [d[name] for d in random[w]], human[name], f"a_{w}", self.track)
+                    for w in WAYS
+                },
+                between_ways=comparer.between(*(scores[way][name] for way in WAYS)),
+            )
+            for name, comparer in self.comparers.items()
+        }
+
+    def degraded(self, test: Dataset) -> Iterator[Degraded]:
+        comparers, intact = self.comparers, self._normalised(self.totals["figure"])
+        human = {name: comparer.level.relevance for name, comparer in comparers.items()}
+        for i, noise in enumerate(self.track((0.0, *NOISES * has_weights(self.model)), "Degrading the model")):
+            with noisy(self.model, noise, self.seed):
+                totals = self.stage.totals("figure", self.explainer, self.model, self.seed) if noise else None
+                accuracy = score_model(self.model(test.graphs).argmax(axis=1), test.labels, None).balanced_accuracy
+            own = intact if totals is None else self._normalised(totals)
+            with_b, with_intact = (_pooled(comparers, own, others) for others in (human, intact))
             rules = {n: c.level.split(own[n], c.threshold, f"a_noise{i}").rules for n, c in comparers.items()}
             yield Degraded(
                 noise=noise, accuracy=accuracy or 0, with_rules_b=with_b, with_intact_model=with_intact, rules=rules
             )
-
-    ladder = list(degraded())
-    return UpperBranch(
-        explainer=explainer, accuracy=ladder[0].accuracy, tested_on=test.name, levels=explained, by_accuracy=ladder
-    )

@@ -4,6 +4,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from gnnvet.report.document import table
 from gnnvet.validation.results import ConceptResult, Estimate, Findings, ModelResult, Outcome, Role, Verdict
 
 HEADLINES = {
@@ -35,29 +36,52 @@ def accuracy_sentence(model: ModelResult | None) -> str:
     if model is None or model.accuracy is None:
         return ""
     graphs = "graphs that it was not trained on" if model.held_out else "graphs, which it may have been trained on"
+    if model.correlation is not None:
+        return f"Correlation with the labels {model.correlation:.2f} on {model.graphs:,} {graphs}."
     return f"Accuracy {model.accuracy:.1%} on {model.graphs:,} {graphs} (majority class {model.majority:.1%})."
+
+
+def remarks(findings: Findings) -> list[str]:
+    unit = findings.model and findings.model.unit
+    scale = (
+        f"An effect of 1 is a change of the output by {unit:.3g}, four times its standard deviation." if unit else ""
+    )
+    return [line for line in (accuracy_sentence(findings.model), scale, *findings.notes) if line]
+
+
+def figure(value: float | None) -> str:
+    return "" if value is None else f"{round(value, 2) + 0.0:.2f}"
+
+
+def _explainers(findings: Findings) -> Table:
+    rows = (
+        (e.source, interval(e.faithfulness), f"{e.confirmed} of {e.rules}", interval(e.with_expectations), e.diagnosis)
+        for e in findings.explainers
+    )
+    return table(("explainer", "faithfulness", "confirmed", "agreement", "diagnosis"), rows)
 
 
 def summary(findings: Findings) -> RenderableType:
     headline = Text.assemble((HEADLINES[findings.outcome], _STYLES[TONES[findings.outcome]]), ". ", findings.reasons[0])
-    lines = [*findings.reasons[1:], accuracy_sentence(findings.model), *findings.notes]
-    parts: list[RenderableType] = [headline, *map(Text, filter(None, lines))]
-    table = Table("concept", "verdict", "effect", "meaning", box=None, pad_edge=False, header_style="dim")
-    table.columns[0].overflow, table.columns[0].max_width = "fold", 24
-    table.columns[1].no_wrap = table.columns[2].no_wrap = True
+    parts: list[RenderableType] = [headline, *map(Text, [*findings.reasons[1:], *remarks(findings)])]
+    concepts = Table("concept", "verdict", "effect", "meaning", box=None, pad_edge=False, header_style="dim")
+    concepts.columns[0].overflow, concepts.columns[0].max_width = "fold", 24
+    concepts.columns[1].no_wrap = concepts.columns[2].no_wrap = True
     for concept in findings.concepts:
         supports = "" if concept.supports is None else f" -> {concept.supports}"
-        table.add_row(
+        concepts.add_row(
             Text.assemble(concept.name, "\n", (concept.role, "dim")),
             Text(concept.verdict, _STYLES[tone(concept, concept.verdict)]),
             Text(interval(concept.effect)),
             Text(concept.english + supports),
         )
-    parts += ["", table] if findings.concepts else []
+    parts += ["", concepts] if findings.concepts else []
     if findings.model is None:
         for rules in findings.rules:
             parts += ["", Text(f"Rules {rules.branch} from {rules.source}, for {rules.supports}:", "bold")]
             parts += [Text(f"  {rule.english}") for rule in rules.rules] or [Text(f"  none: {rules.stopped}")]
+    if findings.explainers:
+        return Group(*parts, "", _explainers(findings))
     if findings.comparisons:
         parts.append("")
     for comparison in findings.comparisons:

@@ -16,12 +16,28 @@ def balanced_accuracy(predicted: Array, truth: Array) -> float:
     return float((np.bincount(classes, predicted == truth) / counts).mean())
 
 
+def score_regression(scaled: Array, unit: float, values: Array | None, held_out: Array | None) -> ModelResult:
+    """Accuracy is in telling values above the mean from those below it. The outputs may be in any scale."""
+    if values is None:
+        return ModelResult(unit=unit)
+    labels = np.where(np.isnan(values), -1, values > np.nanmean(values))
+    scored = score_model(1 * (scaled > 0.5), labels, held_out)
+    rows = (labels >= 0) & (held_out if scored.held_out and held_out is not None else True)
+    if not np.ptp(scaled[rows]):
+        return scored.model_copy(update={"unit": unit, "correlation": 0.0})
+    from scipy.stats import pearsonr
+
+    correlation, chance = pearsonr(scaled[rows], values[rows], alternative="greater")
+    update = {"unit": unit, "correlation": round(float(correlation), 4)}
+    return scored.model_copy(update=update | ({"beats_chance": True} if chance < _LEVEL else {}))
+
+
 def score_model(predicted: Array, labels: Array | None, held_out: Array | None) -> ModelResult:
-    if labels is None:
+    if labels is None or (labels < 0).all():
         return ModelResult()
-    known = held_out is not None and len(np.unique(labels[held_out])) > 1
-    if known:
-        predicted, labels = predicted[held_out], labels[held_out]
+    known = held_out is not None and len(np.unique(labels[held_out & (labels >= 0)])) > 1
+    rows = (labels >= 0) & (held_out if known and held_out is not None else True)
+    predicted, labels = predicted[rows], labels[rows]
     counts, right = np.unique(labels, return_counts=True)[1], predicted == labels
     balanced, chance = balanced_accuracy(predicted, labels), 1 / len(counts)
     # Each class weighs the same, so the rarest ones decide how many graphs the score is worth.

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from gnnvet.arrays import Array
+from gnnvet.arrays import Array, group
 from gnnvet.graphs.facts import Codec
-from gnnvet.graphs.relevance import Relevance
+from gnnvet.graphs.relevance import Parts, Relevance
 from gnnvet.ilp.aleph import Aleph
 from gnnvet.ilp.examples import Examples
 from gnnvet.ilp.language import Language
@@ -17,11 +18,11 @@ from gnnvet.ilp.search import Search
 from gnnvet.ilp.tasks import Task
 from gnnvet.validation.concepts import Claim
 from gnnvet.validation.facets import facets
-from gnnvet.validation.subgraphs import Ranking, SubGraphs, rank, sample_subgraphs
+from gnnvet.validation.subgraphs import Ranking, SubGraphs, rank, totals
 
 EXPECTATIONS = "expectations"
 _GRAPHS, _LEAST_GRAPHS, _ELEMENTS = 640, 60, 60_000
-_FOR_ALEPH = 600
+_FOR_ALEPH, _MATCHES = 600, 24
 
 
 def sample_graphs(classes: Array, weights: Array, rng: np.random.Generator) -> Array:
@@ -34,8 +35,44 @@ def sample_graphs(classes: Array, weights: Array, rng: np.random.Generator) -> A
     return np.sort(order[: max(_LEAST_GRAPHS, (np.cumsum(weights[order]) <= _ELEMENTS).sum())])
 
 
-def expected_relevance(codec: Codec, matcher: Matcher, claims: Sequence[Claim], classes: Array) -> Relevance:
+class Source(NamedTuple):
+    """Relevance, and where explainers are compared, what becomes of it with another seed and with random weights."""
+
+    relevance: Relevance
+    reseeded: Relevance | None = None
+    randomised: Relevance | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The graphs that are explained, with their sub-graphs. Other arrays have a row for each of these graphs."""
+
+    index: Array
+    codec: Codec
+    matcher: Matcher
+    subgraphs: SubGraphs
+    classes: Array
+    test: Array
+    groups: Array
+
+    def ranking(self, relevance: Relevance) -> Ranking:
+        return rank(self.subgraphs, totals(self.subgraphs, relevance, self.codec.links))
+
+    def matches(self, claims: Sequence[Claim]) -> Parts | None:
+        """The nodes of a few matches of each concept in each graph."""
+        found = [self.matcher.matches(pattern, limit=_MATCHES) for claim in claims for pattern in claim.patterns]
+        if not found:
+            return None
+        start, width = self.codec.graphs.node_ptr, max(matches.rows.shape[1] for matches in found)
+        rows = [m.rows - start[m.graph, None] for m in found]
+        rows = [np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=-1) for part in rows]
+        order, ptr = group(np.concatenate([matches.graph for matches in found]), len(self.index))
+        return Parts(np.concatenate(rows)[order], np.zeros(len(order)), ptr)
+
+
+def expected_relevance(sample: Sample, claims: Sequence[Claim]) -> Relevance:
     """The parts of a concept's matches are relevant, in graphs of the class that it supports."""
+    codec, matcher, classes = sample.codec, sample.matcher, sample.classes
     graphs = codec.graphs
     nodes, edges = np.zeros(len(graphs.node_graph)), np.zeros(len(graphs.edge_graph))
     for claim in claims:
@@ -66,30 +103,19 @@ class Branch:
 
 
 def learn_branches(
-    codec: Codec,
-    matcher: Matcher,
-    language: Language,
-    sources: Sequence[Relevance],
-    classes: Array,
-    test: Array,
-    groups: Array,
-    rng: np.random.Generator,
-    aleph: Aleph | None = None,
+    sample: Sample, language: Language, sources: Sequence[Relevance], aleph: Aleph | None
 ) -> list[Branch]:
-    """Rules for each source and class. All arguments describe the same sample of graphs."""
-    everything, links = sample_subgraphs(matcher, rng), codec.links
-    scores = [
-        (source.nodes, np.bincount(links.of_edge, source.edges, len(links.ends)) / np.diff(links.ptr))
-        for source in map(Relevance.normalised, sources)
-    ]
+    """Rules for each source and class."""
+    everything, matcher, classes, groups = sample.subgraphs, sample.matcher, sample.classes, sample.groups
+    rankings = [sample.ranking(source) for source in sources]
     branches = []
     for target in np.unique(classes[everything.graph]):
         numbers = np.flatnonzero(classes[everything.graph] == target)
         subgraphs = everything.take(numbers)
         search = Search(Examples.of(matcher, language, *subgraphs.members), max_variables=int(subgraphs.sizes.max()))
-        held_out = test[subgraphs.graph]
-        for source, (on_nodes, on_links) in zip(sources, scores, strict=True):
-            ranking = rank(subgraphs, on_nodes, on_links)
+        held_out = sample.test[subgraphs.graph]
+        for source, whole in zip(sources, rankings, strict=True):
+            ranking = whole.take(numbers)
             if source.source != EXPECTATIONS or ranking.ranked.any():
                 among, units = ranking.ranked & ~held_out, groups[subgraphs.graph]
                 base = ranking.positive[among].mean() if among.any() else 0.0

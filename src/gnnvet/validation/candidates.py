@@ -1,6 +1,6 @@
 """Rules that a model might go by: single conditions, and rules learned from its predictions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import combinations, product
 
@@ -51,7 +51,7 @@ class Candidates:
         mutants = _mutated(lab, originals, rng)
         probabilities, rebuilt = lab.show(mutants)
         self._matcher = matcher = Matcher(Facts.concatenate([originals, mutants if rebuilt is None else rebuilt.facts]))
-        self._probabilities = np.concatenate([lab.model.probabilities[sample], probabilities])
+        self._probabilities = np.concatenate([lab.model.probabilities[sample], probabilities]).clip(0, 1)
         self._predicted: Array = self._probabilities.argmax(axis=1)
         counts = np.bincount(self._predicted)
         self._classes = [target for target in np.argsort(-counts, kind="stable")[:_CLASSES] if counts[target]]
@@ -192,11 +192,16 @@ def _mutated(lab: Lab, facts: Facts, rng: np.random.Generator) -> Facts:
     return rewire(Matcher(facts), cheapest(facts.link_graph, cost, 1 * (choice == len(names))), cost, rng)
 
 
-def follows_size(lab: Lab, graphs: Array) -> int | None:
-    """The class that the model gives to larger graphs, if there is one."""
+def follows_size(lab: Lab, graphs: Array, known: Sequence[Array]) -> int | None:
+    """The class that the model gives to larger graphs, if any, beyond where the user's concepts of size hold."""
     sizes, probabilities = lab.dataset.graphs.sizes[graphs].astype(float), lab.model.probabilities[graphs]
-    spread = sizes.std() * probabilities.std(axis=0)
-    correlation = (sizes - sizes.mean()) @ probabilities / len(sizes) / np.where(spread > 0, spread, np.inf)
+    basis, spread = (
+        np.column_stack([np.ones(len(graphs)), *(holds[graphs] for holds in known)]),
+        probabilities.std(axis=0),
+    )
+    sizes -= basis @ np.linalg.lstsq(basis, sizes)[0]
+    spread = sizes.std().round(6) * spread
+    correlation = sizes @ probabilities / len(sizes) / np.where(spread > 0, spread, np.inf)
     return int(correlation.argmax()) if correlation.max() > 0.25 else None
 
 

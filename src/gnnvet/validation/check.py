@@ -8,26 +8,31 @@ import numpy as np
 from gnnvet.arrays import Array, gather
 from gnnvet.graphs.dataset import Dataset, split
 from gnnvet.graphs.facts import Codec
-from gnnvet.graphs.relevance import Relevance
+from gnnvet.graphs.relevance import Parts
 from gnnvet.ilp.aleph import Aleph
 from gnnvet.ilp.language import Language
 from gnnvet.ilp.matching import Matcher
 from gnnvet.progress import Track, silent
-from gnnvet.validation.accuracy import score_model
-from gnnvet.validation.branches import EXPECTATIONS, expected_relevance, learn_branches, sample_graphs
+from gnnvet.validation.accuracy import score_model, score_regression
+from gnnvet.validation.audit import audit, confirm_rules
+from gnnvet.validation.branches import EXPECTATIONS, Sample, Source, expected_relevance, learn_branches, sample_graphs
 from gnnvet.validation.concepts import Expectations, bind
 from gnnvet.validation.evidence import Evidence
 from gnnvet.validation.examination import Finding
+from gnnvet.validation.highlights import highlights
 from gnnvet.validation.illustration import Illustrator
 from gnnvet.validation.intervals import CONFIDENCE
 from gnnvet.validation.interventions import Judged, intervene
 from gnnvet.validation.lab import Lab, Model
+from gnnvet.validation.prototypes import Proposals
 from gnnvet.validation.results import DataSummary, Findings, Outcome, Role, Verdict
+from gnnvet.validation.subgraphs import sample_subgraphs
 from gnnvet.validation.verdicts import decide
 from gnnvet.validation.writeup import WriteUp
 
-Explain = Callable[[Array], tuple[list[Relevance], list[str]]]
-"""Gives relevance for the graphs at an index, from any number of sources, with notes for the report."""
+Explain = Callable[[Array, Parts, Parts | None], tuple[list[Source], list[str]]]
+"""Gets an index of graphs, their sub-graphs and the matches of the user's concepts in them. Gives relevance from any
+number of sources, with notes for the report."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,32 +67,39 @@ def run_check(
     predicted = None if model is None else model.probabilities.argmax(axis=1)
     known = (predicted, options.targets, dataset.labels, np.zeros(len(dataset), dtype=np.int64))
     classes = next(option for option in known if option is not None)
+    classes = classes.clip(0)
     groups = np.arange(len(dataset)) if options.groups is None else options.groups
     test = split(groups, classes if options.groups is None else np.zeros_like(classes), (0.5, 0.5), rng) == 1
 
-    sample = sample_graphs(classes, dataset.graphs.elements, rng)
-    sources, notes = explain(sample)
+    index = sample_graphs(classes, dataset.graphs.elements, rng)
+    part = Codec(dataset.graphs.take(index), schema)
+    part_matcher = Matcher(part.facts)
+    sample = Sample(
+        index, part, part_matcher, sample_subgraphs(part_matcher, rng), classes[index], test[index], groups[index]
+    )
+    sources, notes = explain(index, sample.subgraphs.parts(part.graphs.node_ptr), sample.matches([c for c, _ in named]))
     if "features" in schema.nodes.keys() - dataset.schema.nodes.keys():
         notes.append("The node features are too many to guess at, so no rule reads them. Name them in a schema.")
-    part = Codec(dataset.graphs.take(sample), schema)
-    part_matcher = Matcher(part.facts)
-    sources = [*sources, expected_relevance(part, part_matcher, expected, classes[sample])]
-    branches = learn_branches(
-        part, part_matcher, language, sources, classes[sample], test[sample], groups[sample], rng, options.aleph
-    )
+    relevances, wanted = [source.relevance for source in sources], expected_relevance(sample, expected)
+    branches = learn_branches(sample, language, [*relevances, wanted], options.aleph)
+    proposals = Proposals(relevances, matcher, ~test)
 
     judged: Sequence[Judged]
-    if model is None:
+    lab = None if model is None else Lab(dataset, codec, matcher, model, groups, options.margin, options.seed)
+    if lab is None:
         judged = [Judged(*pair, Finding(Verdict.NOT_TESTED, None, "There is no model to test.", [])) for pair in named]
     else:
-        lab = Lab(dataset, codec, matcher, model, groups, options.margin, options.seed)
         learned = (rule for branch in branches if branch.source != EXPECTATIONS for rule in branch.theory.rules)
         proposed = [rule.conditions() for rule in learned if rule.conditions()]
-        judged = intervene(lab, named, proposed, language, test, track)
+        judged = intervene(lab, named, [*proposed, *proposals.rules], language, test, track)
+    compared = lab is not None and len(sources) > 1
+    confirmed = confirm_rules(lab, branches, judged, test, track) if lab is not None and compared else {}
 
     writeup = WriteUp(Illustrator(matcher, dataset.labels, predicted), judged, branches)
     concepts, doubtful = writeup.concepts(allowed, options.margin)
     scored = None if predicted is None else score_model(predicted, dataset.labels, options.held_out)
+    if model is not None and model.unit is not None:
+        scored = score_regression(model.probabilities[:, 1], model.unit, dataset.values, options.held_out)
     outcome, reasons = decide(concepts, scored, doubtful)
     findings = Findings(
         passed={Outcome.PASSED: True, Outcome.FAILED: False}.get(outcome),
@@ -96,13 +108,16 @@ def run_check(
         notes=notes,
         model=scored,
         concepts=concepts,
-        rules=writeup.rule_sets(),
-        comparisons=writeup.comparisons(groups[sample], rng),
+        rules=writeup.rule_sets(confirmed),
+        comparisons=writeup.comparisons(sample.groups, rng),
+        highlights=[found for relevance in relevances for found in highlights(relevance, sample)],
+        prototypes=proposals.written(),
+        explainers=audit(lab, sample, sources, wanted, branches, confirmed, concepts) if lab and compared else [],
         data=DataSummary(
             name=dataset.name,
             graphs=len(dataset),
             classes=list(schema.classes),
-            explained=len(sample),
+            explained=len(index),
             fitted_schema=schema.to_dict(),
         ),
         margin=options.margin,
@@ -112,4 +127,4 @@ def run_check(
     )
     rules = {j.claim.name: j.claim.rule for j in judged if j.claim.rule is not None}
     rules |= {name: rule for (_, rule), name in writeup.names.items()}
-    return findings, Evidence(matcher, rules, branches, gather(dataset.graphs.node_ptr, sample)[0])
+    return findings, Evidence(matcher, rules, branches, gather(dataset.graphs.node_ptr, index)[0])

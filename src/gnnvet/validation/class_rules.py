@@ -54,7 +54,8 @@ class Study:
 
     @cached_property
     def _training(self) -> Array:
-        return affordable(self.matcher.facts, np.random.default_rng(self.seed).permutation(np.flatnonzero(~self.test)))
+        graphs = np.flatnonzero(~self.test & (self.dataset.labelled | (self.dataset.labels is None)))
+        return affordable(self.matcher.facts, np.random.default_rng(self.seed).permutation(graphs))
 
     @cached_property
     def _pool(self) -> Pool:

@@ -41,15 +41,19 @@ def cohen(a: Array, b: Array, strata: Array) -> float:
     return float(_kappas(_tallies(a, b, strata, np.zeros(len(a))))[0])
 
 
-def kappa(a: Array, b: Array, strata: Array, units: Array, rng: np.random.Generator) -> Estimate | None:
+def kappa(
+    a: Array, b: Array, strata: Array, units: Array, rng: np.random.Generator, resamples: int = _RESAMPLES
+) -> Estimate | None:
     """The same with a 95% bootstrap interval over the units."""
     if not len(a):
         return None
     sums = _tallies(a, b, strata, units)
-    weights = rng.multinomial(len(sums), np.full(len(sums), 1 / len(sums)), _RESAMPLES + 1)
+    weights = rng.multinomial(len(sums), np.full(len(sums), 1 / len(sums)), resamples + 1)
     weights[0] = 1
     values = _kappas(np.einsum("ru,usk->rsk", weights, sums))
-    value, low, high = (round(float(x), 4) + 0.0 for x in (values[0], *np.quantile(values[1:], (0.025, 0.975))))
+    value, low, high = (
+        round(float(x), 4) + 0.0 for x in (values[0], *np.quantile(values[-resamples:], (0.025, 0.975)))
+    )
     return Estimate(value=value, low=low, high=high)
 
 

@@ -250,8 +250,8 @@ class Discovery:
         schema = lab.codec.schema
         names = [name for name in (*schema.node_names, *schema.edge_names) if name not in spoken]
         claims = [Claim(self._unique(name), attribute=name) for name in names]
-        sized = any(claim.rule and not Rule(tuple(claim.rule.plain())).conditions() for claim in self.named)
-        if not sized and (target := follows_size(lab, self.choosing)) is not None:
+        sizes = (claim.rule for claim in self.named if claim.rule and not Rule(tuple(claim.rule.plain())).conditions())
+        if (target := follows_size(lab, self.choosing, [lab.matcher.present(rule) for rule in sizes])) is not None:
             claims.append(Claim(self._unique("graph_size"), target=target))
         if follows_edges(lab, self.choosing):
             claims.append(Claim(self._unique("edge_count"), attribute=EDGES))

@@ -7,7 +7,7 @@ import numpy as np
 
 from gnnvet.arrays import Array
 from gnnvet.graphs.schema import Schema
-from gnnvet.ilp.matching import Matcher, Matches
+from gnnvet.ilp.matching import Matcher
 from gnnvet.logic.rules import Rule
 from gnnvet.validation.facets import facets
 from gnnvet.validation.results import Drawing, DrawnEdge, DrawnNode
@@ -34,11 +34,12 @@ class Illustrator:
         found = [self.matcher.matches(pattern, limit=1) for pattern in shown]
         orders = [np.argsort(cost[matches.graph], kind="stable").tolist() for matches in found]
         turns = ((m, order[i]) for i in range(count) for m, order in zip(found, orders, strict=True) if i < len(order))
-        return [self._draw(*turn) for turn in islice(turns, max(count, min(len(found), 3)))]
+        chosen = islice(turns, max(count, min(len(found), 3)))
+        return [self.draw(int(m.graph[i]), m.rule, m.rows[i].tolist()) for m, i in chosen]
 
-    def _draw(self, matches: Matches, number: int) -> Drawing:
-        matcher, facts, rule = self.matcher, self.matcher.facts, matches.rule
-        schema, graph, row = facts.schema, int(matches.graph[number]), matches.rows[number].tolist()
+    def draw(self, graph: int, rule: Rule, row: list[int]) -> Drawing:
+        """A graph with the nodes of one match marked."""
+        matcher, facts, schema = self.matcher, self.matcher.facts, self.matcher.facts.schema
         nodes = list(range(*facts.node_ptr[graph : graph + 2]))
         most = _NODES if len(row) < _MOTIF or len(nodes) <= _PLEASANT_SIZE else len(row) + 1
         if len(nodes) > most:
@@ -47,9 +48,8 @@ class Illustrator:
                 around = matcher.neighbours[matcher.ptr[node] : matcher.ptr[node + 1]].tolist()
                 nodes += [other for other in around if other not in nodes][: most - len(nodes)]
         variables = dict(zip(row, rule.variables, strict=True))
-        related = {
-            frozenset(matches.nodes(lit)[number].tolist()) for lit in rule.literals if lit.on_edge or lit.relation
-        }
+        pairs = (literal for literal in rule.literals if literal.on_edge or literal.relation)
+        related = {frozenset(row[place] for place in rule.places(literal.variables)) for literal in pairs}
         a, b = (np.array(nodes)[side] for side in np.triu_indices(len(nodes), 1))
         links = matcher.link(a, b)
         crowded = (links >= 0).all() or (links >= 0).sum() > _EDGES_PER_NODE * len(nodes)
@@ -64,7 +64,9 @@ class Illustrator:
             for u, v, link in zip(a.tolist(), b.tolist(), links.tolist(), strict=True)
             if {u, v} in related or (link >= 0 and not crowded)
         ]
-        label, predicted = (None if c is None else schema.classes[c[graph]] for c in (self.labels, self.predicted))
+        label, predicted = (
+            None if c is None or c[graph] < 0 else schema.classes[c[graph]] for c in (self.labels, self.predicted)
+        )
         return Drawing(
             graph=graph,
             label=label,

@@ -28,6 +28,8 @@ class Model:
     predict: Callable[[GraphSet], Array]
     probabilities: Array
     """Of the unedited data."""
+    unit: float | None = None
+    """In regression, the change of the output that changes a "probability" by 1. Those then leave 0 to 1."""
 
 
 @dataclass(frozen=True, eq=False)

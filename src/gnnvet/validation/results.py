@@ -117,6 +117,8 @@ class LearnedRule(Value):
     positives: int
     negatives: int
     """The more relevant and the less relevant test sub-graphs that it covers."""
+    confirmed: bool | None = None
+    """Where explainers are compared: whether breaking the rule surely lowers the class's probability."""
     drawings: list[Drawing] = []
 
 
@@ -150,6 +152,56 @@ class Comparison(Value):
     """Balanced accuracy of one branch's rules on the other's ranking."""
 
 
+class Share(Value):
+    """Of a source's absolute relevance for a class. It is negative where the relevance speaks against the class."""
+
+    name: str
+    share: float
+
+
+class Highlights(Value):
+    """The attributes, and the kinds of walk, that get most relevance."""
+
+    source: str
+    supports: str
+    attributes: list[Share]
+    walks: list[Share]
+
+
+class Prototype(Value):
+    source: str
+    supports: str
+    probability: float
+    drawing: Drawing
+    candidates: list[str]
+    """Its largest parts that occur in the data, as rules. They were tested as discoveries."""
+
+
+class Blame(StrEnum):
+    NEITHER = "neither"
+    MODEL = "model"
+    EXPLAINER = "explainer"
+    BOTH = "both"
+
+
+class ExplainerResult(Value):
+    """Agreements are Cohen's kappa between rankings of sub-graphs."""
+
+    source: str
+    faithfulness: Estimate | None
+    """How much more probability the class loses without the most relevant nodes than without random ones."""
+    rules: int
+    confirmed: int | None
+    with_expectations: Estimate | None
+    with_others: dict[str, float | None]
+    across_seeds: float | None
+    with_random_weights: float | None
+    surviving: int | None
+    """The rules that still describe the relevance when the weights are random."""
+    wrong: Blame | None
+    diagnosis: str
+
+
 class ModelResult(Value):
     accuracy: float | None = None
     balanced_accuracy: float | None = None
@@ -158,6 +210,9 @@ class ModelResult(Value):
     held_out: bool = False
     """Whether these graphs are known not to have been trained on."""
     beats_chance: bool | None = None
+    correlation: float | None = None
+    unit: float | None = None
+    """In regression: Pearson's correlation with the labels, and the change of the output that is an effect of 1."""
 
 
 class DataSummary(Value):
@@ -218,6 +273,9 @@ class Findings(Value):
     concepts: list[ConceptResult]
     rules: list[RuleSet]
     comparisons: list[Comparison]
+    highlights: list[Highlights] = []
+    prototypes: list[Prototype] = []
+    explainers: list[ExplainerResult] = []
     data: DataSummary
     margin: float
     confidence: float

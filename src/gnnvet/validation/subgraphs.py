@@ -10,7 +10,9 @@ from itertools import combinations
 
 import numpy as np
 
-from gnnvet.arrays import Array, gather, offsets, owners
+from gnnvet.arrays import Array, gather, group, offsets, owners, set_keys
+from gnnvet.graphs.links import Links
+from gnnvet.graphs.relevance import Parts, Relevance
 from gnnvet.ilp.matching import Matcher
 
 MAX_NODES = 4
@@ -42,6 +44,12 @@ class SubGraphs:
 
     def take(self, index: Array) -> "SubGraphs":
         return SubGraphs(self.graph[index], self.nodes[index], self.links[index])
+
+    def parts(self, node_ptr: Array) -> Parts:
+        """As explainers get them: sorted by graph."""
+        order, ptr = group(self.graph, len(node_ptr) - 1)
+        local = np.where(self.nodes < 0, -1, self.nodes - node_ptr[self.graph, None])
+        return Parts(local[order], np.zeros(len(order)), ptr)
 
 
 def sample_subgraphs(matcher: Matcher, rng: np.random.Generator, quota: float = QUOTA) -> SubGraphs:
@@ -97,14 +105,43 @@ class Ranking:
     chance: Array
     """The share of each sub-graph's peers that are positive."""
 
+    def take(self, index: Array) -> "Ranking":
+        return Ranking(self.ranked[index], self.positive[index], self.chance[index])
 
-def rank(subgraphs: SubGraphs, node_scores: Array, link_scores: Array, threshold: float = THRESHOLD) -> Ranking:
+
+def totals(subgraphs: SubGraphs, relevance: Relevance, links: Links) -> Array:
+    """The relevance of each sub-graph: as a whole where the explainer scored it so, else of all that lies inside it."""
+    relevance = relevance.normalised()
+    if relevance.subgraphs is not None:
+        return relevance.subgraphs.scores[np.argsort(np.argsort(subgraphs.graph, kind="stable"))]
+    on_links = np.bincount(links.of_edge, relevance.edges, len(links.ends)) / np.diff(links.ptr)
+    parts = (np.append(relevance.nodes, 0)[subgraphs.nodes], np.append(on_links, 0)[subgraphs.links])
+    walks = 0 if relevance.walks is None else _walks_inside(subgraphs, relevance.walks, relevance.node_ptr)
+    return np.hstack(parts).sum(axis=1) + walks
+
+
+def _walks_inside(subgraphs: SubGraphs, walks: Parts, node_ptr: Array) -> Array:
+    def keys(rows: Array) -> Array:
+        return set_keys(rows) - set_keys(np.full((1, 1), -1)) * (rows < 0).sum(axis=1, dtype=np.uint64)
+
+    visited = np.sort(walks.among(node_ptr), axis=1)
+    visited[:, 1:][np.diff(visited, axis=1) == 0] = -1
+    known, inverse = np.unique(np.append(keys(visited), np.uint64(2**64 - 1)), return_inverse=True)
+    sums, found = np.bincount(inverse, np.append(walks.scores, 0)), np.zeros(len(subgraphs))
+    for size in range(1, MAX_NODES + 1):
+        for places in combinations(range(MAX_NODES), size):
+            rows = subgraphs.nodes[:, places]
+            place = np.searchsorted(known, wanted := keys(rows))
+            found += sums[place] * (known[place] == wanted) * (rows >= 0).all(axis=1)
+    return found
+
+
+def rank(subgraphs: SubGraphs, scores: Array, threshold: float = THRESHOLD) -> Ranking:
     """A sub-graph is more relevant when it scores as much as this share of its peers, and more than the lowest.
 
     Peers have the same graph and as many nodes and links: a sum of scores would otherwise measure size.
     """
-    parts = (np.append(node_scores, 0)[subgraphs.nodes], np.append(link_scores, 0)[subgraphs.links])
-    scores = np.hstack(parts).sum(axis=1).round(9)
+    scores = scores.round(9)
     kind = (subgraphs.graph * 8 + subgraphs.sizes) * 8 + (subgraphs.links >= 0).sum(axis=1)
     _, peers, count = np.unique(kind, return_inverse=True, return_counts=True)
     keys = peers * len(scores) + np.unique(scores, return_inverse=True)[1]

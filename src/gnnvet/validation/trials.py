@@ -130,7 +130,7 @@ class Sample(NamedTuple):
 
     def changes(self, target: int | None) -> tuple[Array, Array]:
         """What the class loses in the broken graph and in the control; without a class, any change."""
-        broken, control = self.before - self.broken, self.before - self.control
+        broken, control = ((self.before - after).clip(-1, 1) for after in (self.broken, self.control))
         if target is None:
             return np.abs(broken).sum(axis=1) / 2, np.abs(control).sum(axis=1) / 2
         return broken[:, target], control[:, target]
@@ -221,7 +221,7 @@ class Trial:
             return None
         sign = self.context.facet.sign if self.context.facet and target is not None else 1
         broken, control = (sign * self._unit_means(sample)(change) for change in sample.changes(target))
-        raw, net = ((values.mean(), *bounds(values, tests)) for values in (broken, broken - control))
+        raw, net = ((values.mean(), *bounds(values, tests)) for values in (broken, (broken - control).clip(-1, 1)))
         value, low, high = (round(max(x, 0) if target is None else x, 4) + 0.0 for x in map(_cautious, raw, net))
         flipped = (sample.broken.argmax(axis=1) != sample.control.argmax(axis=1)).mean()
         return EditResult(

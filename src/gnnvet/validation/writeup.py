@@ -1,6 +1,6 @@
 """Puts what was learned and measured into words, Prolog and drawings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 
 import numpy as np
@@ -9,6 +9,7 @@ from gnnvet.arrays import Array
 from gnnvet.graphs.predicates import vocabulary
 from gnnvet.logic.english import english
 from gnnvet.logic.prolog import rule_clause
+from gnnvet.logic.rules import Rule
 from gnnvet.logic.subsumption import subsumes
 from gnnvet.validation.branches import EXPECTATIONS, Branch
 from gnnvet.validation.comparison import compare
@@ -97,10 +98,10 @@ class WriteUp:
             **judged.finding._asdict(),
         )
 
-    def rule_sets(self) -> list[RuleSet]:
-        return [self._rule_set(branch) for branch in self.branches]
+    def rule_sets(self, confirmed: Mapping[tuple[Rule, int], bool]) -> list[RuleSet]:
+        return [self._rule_set(branch, confirmed if _side(branch) == "A" else {}) for branch in self.branches]
 
-    def _rule_set(self, branch: Branch) -> RuleSet:
+    def _rule_set(self, branch: Branch, confirmed: Mapping[tuple[Rule, int], bool]) -> RuleSet:
         ranked = branch.test & branch.ranking.ranked
         more, less = ranked & branch.ranking.positive, ranked & ~branch.ranking.positive
         rules = [
@@ -111,6 +112,7 @@ class WriteUp:
                 prolog=rule_clause(self.names[branch, rule], rule),
                 positives=int((covered & more).sum()),
                 negatives=int((covered & less).sum()),
+                confirmed=confirmed.get((rule, branch.target)),
                 drawings=self.illustrator.drawings(rule, branch.target, 1),
             )
             for rule, covered in zip(branch.theory.rules, branch.theory.covered, strict=True)
