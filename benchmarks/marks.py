@@ -19,7 +19,9 @@ def marked_mutagens(folder, schema):
     dataset = gnnvet.load_data(folder, schema=schema)
     sources = np.loadtxt(Path(folder, "Mutagenicity_A.txt"), delimiter=",", dtype=int)[:, 0] - 1
     marks = np.loadtxt(Path(folder, "Mutagenicity_edge_gt.txt")) > 0
-    marks = np.split(marks[np.argsort(dataset.graphs.node_graph[sources], kind="stable")], dataset.graphs.edge_ptr[1:-1])
+    marks = np.split(
+        marks[np.argsort(dataset.graphs.node_graph[sources], kind="stable")], dataset.graphs.edge_ptr[1:-1]
+    )
     pairs = zip(gnnvet.to_pyg(dataset), marks, strict=True)
     return tuple(zip(*((graph, own) for graph, own in pairs if graph.y == 0 and own.any()), strict=True))
 

@@ -1,16 +1,18 @@
 """Users' models as they are, the built-in ones, and their files."""
 
 import json
-import random
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from folders import write_tu
-from planted import NITRO, SCHEMA, Planted, labelled, molecules
+from planted import NITRO, SCHEMA, THIO, Planted, labelled, molecules
+from snapshots import state
 from torch_geometric.data import Batch, Data, HeteroData
-from torch_geometric.nn import GCNConv, Sequential, TopKPooling, global_add_pool
+from torch_geometric.explain import GNNExplainer as PyGs
+from torch_geometric.nn import GCNConv, Sequential, global_add_pool
 
 import gnnvet
 from gnnvet.gnn.adapter import adapted
@@ -68,72 +70,109 @@ def test_integer_features_and_a_model_without_gradients():
     ]
 
     def model(x, edge_index, edge_attr, batch):
-        return PLANTED(torch.eye(5)[x], edge_index, torch.eye(2)[edge_attr], batch)
+        return PLANTED(torch.eye(5)[x], edge_index, torch.eye(2)[edge_attr], batch).detach()
 
     report = gnnvet.check(model, coded, schema=SCHEMA, expect=[NITRO])
     assert report.passed
-    assert "no rules A" in report.findings.notes[0]
+    assert "Rules A are from occlusion" in report.findings.notes[0]
     with pytest.raises(gnnvet.InputError, match="gnnexplainer cannot explain this model"):
         gnnvet.check(model, coded, schema=SCHEMA, explainer="gnnexplainer")
 
 
-def test_one_task_of_several():
-    graphs = [Data(**{**g.to_dict(), "y": torch.tensor([[0.0, 1.0, float(g.y)]])}) for g in GRAPHS]
-    report = gnnvet.check(lambda data: core(data)[:, [0, 0, 1]], graphs, schema=SCHEMA, expect=[NITRO], task=2)
-    assert (report.passed, report.findings.model.accuracy) == (True, 1)
+@pytest.mark.parametrize(
+    "model",
+    [lambda data: core(data)[:, [0, 0, 1]], lambda data: torch.stack([-core(data), -core(data), core(data)], dim=1)],
+)
+def test_one_task_of_several_with_missing_labels(model):
+    y = [[0.0, 1.0, float(g.y) if i % 3 else np.nan] for i, g in enumerate(GRAPHS)]
+    graphs = [Data(**{**g.to_dict(), "y": torch.tensor([row])}) for g, row in zip(GRAPHS, y, strict=True)]
+    report = gnnvet.check(model, graphs, schema=SCHEMA, expect=[NITRO], task=2)
+    assert (report.passed, report.findings.model.accuracy, report.findings.model.graphs) == (True, 1, 80)
+
+
+def solubility(data):
+    """N=O adds 30 and C=S takes 20 away."""
+    found = (part(data.x, data.edge_index, data.edge_attr, data.batch) for part in (PLANTED.nitro, PLANTED.thio))
+    return 500 + 30 * next(found).clamp(max=1) - 20 * next(found).clamp(max=1)
+
+
+def with_values(graphs, change=lambda y: y):
+    values = change(solubility(Batch.from_data_list(graphs)))
+    return [Data(**{**graph.to_dict(), "y": y[None]}) for graph, y in zip(graphs, values, strict=True)]
+
+
+UNNAMED = gnnvet.Schema(nodes=SCHEMA.nodes, edges=SCHEMA.edges)
+
+
+@pytest.mark.parametrize("change", [lambda y: y, lambda y: (y - 505) / 1000], ids=["whole numbers", "another scale"])
+def test_regression(change):
+    expect = [gnnvet.Concept("nitro", NITRO.rule, "higher"), gnnvet.Concept("thio", THIO.rule, "higher")]
+    decoy = gnnvet.Concept("hydrogen", "element(A, h)")
+    graphs = with_values(molecules(200), change)
+    report = gnnvet.check(solubility, graphs, schema=UNNAMED, expect=expect, forbid=decoy, explainer=[])
+    assert [report[name].verdict for name in ("nitro", "thio", "hydrogen")] == ["used", "opposed", "unused"]
+    found = report.findings.model
+    assert (found.correlation, found.beats_chance) == (1, True)
+    assert report["nitro"].effect.value * found.unit == pytest.approx(30, abs=1)
+
+
+def test_a_trained_regression_comes_back_from_disk(tmp_path):
+    graphs = with_values(molecules(200), lambda y: y + 0.5)
+    gnnvet.save_model(gnnvet.train(graphs, schema=UNNAMED, epochs=60, hidden=32, layers=1), tmp_path)
+    model, batch = gnnvet.load_model(tmp_path), Batch.from_data_list(graphs)
+    assert model.scores["test"] > 0.7
+    assert (model(batch.x, batch.edge_index, batch.edge_attr, batch.batch)[:, 0] - batch.y).abs().mean() < 8
+    assert gnnvet.learn_rules(graphs, model=model).findings.data.classes == ["lower", "higher"]
 
 
 class Network(torch.nn.Module):
-    def __init__(self, fail_after=None, pool=False):
+    def __init__(self, fail_after=None):
         super().__init__()
         self.first, self.second, self.norm = GCNConv(5, 8), GCNConv(8, 2), torch.nn.BatchNorm1d(8)
-        self.pool, self.calls, self.fail_after = TopKPooling(8) if pool else None, 0, fail_after
+        self.calls, self.fail_after = count(1), fail_after
 
     def forward(self, x, edge_index, batch):
-        self.calls += 1
-        if self.fail_after and self.calls > self.fail_after:
+        if self.fail_after and next(self.calls) > self.fail_after:
             raise RuntimeError("out of luck")
         x = torch.nn.functional.dropout(self.norm(self.first(x, edge_index)), training=self.training)
-        if self.pool:
-            x, edge_index, _, batch, *_ = self.pool(x, edge_index, batch=batch)
         return global_add_pool(self.second(x, edge_index), batch)
-
-
-def state(model):
-    hooks = [len(value) for module in model.modules() for key, value in vars(module).items() if key.endswith("hooks")]
-    tensors = [*model.state_dict().values(), *(p.grad for p in model.parameters() if p.grad is not None)]
-    tensors += [torch.get_rng_state(), *(value for graph in GRAPHS for _, value in graph)]
-    modes = [module.training for module in model.modules()]
-    return hooks, modes, [t.tolist() for t in tensors], random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
 
 
 @pytest.mark.parametrize("fail_after", [None, 20])
 def test_the_model_the_data_and_the_random_state_stay_as_they_were(fail_after):
     model = Network(fail_after)
     model.second.eval()
-    before = state(model)
+    before = state(model, GRAPHS)
     if fail_after:
         with pytest.raises(gnnvet.InputError, match="out of luck"):
             gnnvet.check(model, GRAPHS, schema=SCHEMA, explainer="integrated_gradients")
     else:
-        gnnvet.check(model, GRAPHS, schema=SCHEMA, explainer=["integrated_gradients", "gnnexplainer"])
+        gnnvet.check(model, GRAPHS, schema=SCHEMA, explainer=["saliency", "gnn_lrp", PyGs(epochs=2)])
+    assert state(model, GRAPHS) == before
+
+
+def test_a_function_gives_its_modules_back_too():
+    model = Network()
+    before = state(model)
+    found = gnnvet.explain(lambda data: model(data.x, data.edge_index, data.batch), GRAPHS[:9])
     assert state(model) == before
-
-
-def test_masks_are_refused_after_pooling():
-    with pytest.raises(gnnvet.InputError, match="GCNConv, which sees other edges"):
-        gnnvet.explain(Network(pool=True), GRAPHS)
+    np.testing.assert_allclose(found.edges, gnnvet.explain(model, GRAPHS[:9]).edges, atol=1e-6)
 
 
 @pytest.mark.parametrize(
     ("model", "graphs", "options", "says"),
     [
-        (lambda data: data.x, GRAPHS, {}, "one row for each graph"),
+        (lambda data: data.x, GRAPHS, {}, "node-level model"),
+        (lambda data: data.x[:, 0], GRAPHS, {}, "node-level model"),
+        (core, [Data(x=g.x, edge_index=g.edge_index, y=g.x[:, 0]) for g in GRAPHS], {}, "node-level task"),
+        (lambda x_dict, edge_index_dict: None, GRAPHS, {}, "heterogeneous"),
+        (lambda data: core(data)[:, None].repeat(1, 3, 1), GRAPHS, {}, "choose one of its tasks"),
+        (core, [Data(x=g.x, adj=torch.eye(g.num_nodes)) for g in GRAPHS], {}, "needs edge_index"),
         (lambda data: core(data) / 0 * 0, GRAPHS, {}, "NaN or infinite for graph 0"),
         (lambda data: core(data)[:, [0, 1, 1]], GRAPHS, {}, "tells 3 classes apart"),
         (lambda x, edge_index, temperature: x, GRAPHS, {}, "needs the argument 'temperature'"),
         ("model.pt", GRAPHS, {}, "not str"),
-        (core, [HeteroData()], {}, "HeteroData"),
+        (core, [HeteroData()], {}, "heterogeneous"),
         (core, [], {}, "empty"),
         (core, [Data(x=g.x, edge_index=g.edge_index, y=torch.tensor([0.3])) for g in GRAPHS], {}, "label 0.3"),
         (core, [Data(x=g.x, edge_index=g.edge_index + 1) for g in GRAPHS], {}, "a node that it does not have"),

@@ -1,5 +1,6 @@
 """Tells whether a graph neural network learned the concept you meant, or a shortcut."""
 
+import random
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -74,7 +75,11 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("gnnvet")
     if name not in __all__:
         raise AttributeError(f"module 'gnnvet' has no attribute {name!r}")
-    return getattr(import_module(f"gnnvet.{_HOMES[name]}"), name)
+    state = random.getstate()  # Importing Rich draws a number.
+    try:
+        return getattr(import_module(f"gnnvet.{_HOMES[name]}"), name)
+    finally:
+        random.setstate(state)
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,8 @@
 """A user's model, as it is, as a function from graphs to class probabilities."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from gnnvet.errors import InputError
 from gnnvet.gnn.calling import Caller
 from gnnvet.gnn.custody import Custody, seeded
 from gnnvet.gnn.pyg import tensors
+from gnnvet.graphs.dataset import MIN_GRAPHS
 from gnnvet.graphs.graphset import GraphSet
 from gnnvet.progress import Track, silent
 
@@ -61,7 +63,8 @@ class Adapter:
         self.unit = _DEVIATIONS * max(float(found.std(correction=0)), 1e-4 * abs(self._centre), 1e-12)
         """In regression, the change of the output that is an effect of 1."""
         within = bool(((found >= 0) & (found <= 1)).all())
-        self._normalised = within and (found.shape[1] == 1 or bool((found.sum(dim=1) - 1).abs().max() < 1e-3))
+        sums_to_one = self._stays_within() if found.shape[1] == 1 else (found.sum(dim=1) - 1).abs().max() < 1e-3
+        self._normalised = within and bool(sums_to_one)
         self.probabilities: Array = self._probabilities(found)
         """For the graphs that the adapter was made on."""
 
@@ -114,6 +117,18 @@ class Adapter:
         if bad.any():
             raise InputError(f"the model's output is NaN or infinite for {culprit.format(int(bad.int().argmax()))}")
         return outputs
+
+    def _stays_within(self) -> bool:
+        """On a few graphs a logit may lie in 0 to 1 by chance. Unlike a probability, it leaves on extreme features."""
+        x = self.graphs.nodes.get("x")
+        if len(self.graphs) >= MIN_GRAPHS or x is None or x.dtype.kind != "f":
+            return True
+        for factor in (-16, 16):
+            with suppress(InputError):
+                outputs = self._all(replace(self.graphs, nodes={**self.graphs.nodes, "x": x * factor}), "")
+                if ((outputs < 0) | (outputs > 1)).any():
+                    return False
+        return True
 
     def _takes_batches(self, probe: GraphSet) -> bool:
         """Whether the model gives each graph of a batch the output that it gives that graph alone."""

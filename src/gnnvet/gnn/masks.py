@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GPSConv, MessagePassing
+from torch_geometric.nn import GPSConv, MessagePassing, SumAggregation
 
 from gnnvet.errors import InputError
 from gnnvet.gnn.adapter import Adapter
+from gnnvet.gnn.weighted_sum import Inbox
 
 
 class Masks:
@@ -28,6 +30,7 @@ class Masks:
         self.numeric = "x" in inputs and inputs["x"].is_floating_point()
         self._edge_index, self._count = inputs["edge_index"], len(inputs["batch"])
         self._last: tuple[Tensor, Tensor | None] = (self._edge_index, None)
+        self._inbox: Inbox | None = None
 
     def ones(self) -> tuple[Tensor, Tensor]:
         """Masks for nodes and edges that change nothing, and take gradients."""
@@ -55,19 +58,32 @@ class Masks:
         wanted = self._keys(edges)
         places = torch.searchsorted(keys, wanted).clamp_max(len(keys) - 1)
         found = keys[places] == wanted
-        if not (found | (edges[0] == edges[1])).all():
+        batch = self.inputs["batch"]
+        if torch.equal(edges, torch.stack([torch.arange(len(batch)).to(batch), batch])):
+            found = torch.zeros_like(found)  # A readout that sends from each node to its graph, as in AttentiveFP.
+        elif not (found | (edges[0] == edges[1])).all():
             raise InputError(f"edge masks do not work on {name}, which sees other edges than the graph")
         self._last = (edges, torch.where(found, order[places], len(keys) - 1))
 
     def _keys(self, edges: Tensor) -> Tensor:
         return edges[0] * self._count + edges[1]
 
-    def _after(self, layer: MessagePassing, arguments: object, messages: Tensor) -> Tensor:
-        if self.edges is None:
-            return messages
+    def _weights(self, edges: Tensor) -> Tensor:
+        """For the messages of the running layer."""
         places = self._last[1]
-        mask = self.edges if places is None else torch.cat([self.edges, self.edges.new_ones(1)]).index_select(0, places)
-        return _scaled(messages, mask, layer.node_dim)
+        return edges if places is None else torch.cat([edges, edges.new_ones(1)]).index_select(0, places)
+
+    def _after(self, layer: MessagePassing, arguments: object, messages: Tensor) -> Tensor:
+        return messages if self.edges is None else _scaled(messages, self._weights(self.edges), layer.node_dim)
+
+    def _summed(self, layer: MessagePassing, messages: Tensor, index: Tensor, **others: Any) -> Tensor:
+        """In the place of ``aggregate``, where that is a plain sum."""
+        plain = messages.dim() == 2 and messages.dtype == torch.float32 and messages.is_cpu and messages.numel()
+        if self.edges is None or not plain or others.get("dim_size") != self._count:
+            return MessagePassing.aggregate(layer, self._after(layer, (), messages), index, **others)
+        if self._inbox is None or not torch.equal(self._inbox.index, index):
+            self._inbox = Inbox(index, self._count)
+        return self._inbox.sum(messages, self._weights(self.edges))
 
     def _embedded(self, layer: nn.Module, arguments: tuple[Tensor, ...], vectors: Tensor) -> Tensor:
         if self.nodes is None or len(vectors) != self._count:
@@ -92,7 +108,12 @@ def masked(model: Adapter, inputs: dict[str, Tensor]) -> Iterator[Masks]:
         for layer in model.modules:
             if isinstance(layer, MessagePassing):
                 hooks.enter_context(layer.register_propagate_forward_pre_hook(masks._before))
-                hooks.enter_context(layer.register_message_forward_hook(masks._after))
+                sums = isinstance(layer.aggr_module, SumAggregation) and "aggregate" not in vars(layer)
+                if sums and type(layer).aggregate is MessagePassing.aggregate:
+                    layer.aggregate = partial(masks._summed, layer)
+                    hooks.callback(delattr, layer, "aggregate")
+                else:
+                    hooks.enter_context(layer.register_message_forward_hook(masks._after))
             elif isinstance(layer, nn.Embedding) and not masks.numeric:
                 hooks.enter_context(layer.register_forward_hook(masks._embedded))
         yield masks

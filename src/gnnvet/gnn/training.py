@@ -12,6 +12,7 @@ from gnnvet.errors import InputError, unknown
 from gnnvet.files import blamed_on
 from gnnvet.gnn.adapter import BATCH_ELEMENTS
 from gnnvet.gnn.architectures import ARCHITECTURES, Classifier, Config
+from gnnvet.gnn.custody import seeded
 from gnnvet.gnn.pyg import tensors
 from gnnvet.graphs.dataset import Dataset, split
 from gnnvet.graphs.fitting import fit_schema
@@ -61,8 +62,7 @@ def train(
                 "layers": layers,
             }
         )
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         model = Classifier(config, dataset.schema)
     training, validation = members["train"], members["validation"]
     seen = tensors(graphs.take(training))
