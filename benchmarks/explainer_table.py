@@ -31,7 +31,7 @@ def table(dataset, graphs, marks, example, seed):
 
 
 def main(mutagenicity, seed=0):
-    figures = as_dataset(generate("symmetry", 600, seed=int(seed)), gnnvet.Schema(), "symmetry")
+    figures = as_dataset(generate("symmetry", 1000, seed=int(seed)), gnnvet.Schema(), "symmetry")
     table(figures, *mirror_pairs(figures), "kandinsky", int(seed))
     molecules = gnnvet.load_data(mutagenicity, schema=EXAMPLES / "mutagenicity/schema.toml")
     table(molecules, *marked_mutagens(mutagenicity, molecules.schema), "mutagenicity", int(seed))

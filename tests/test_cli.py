@@ -143,7 +143,7 @@ def imported(*arguments):
 
 
 def test_a_reader_that_stops_early_does_not_change_the_exit_code(here):
-    write_relevance(gnnvet.explain(Planted(), GRAPHS), gnnvet.load_data("data").graphs, Path("scores.csv"))
+    write_relevance(gnnvet.explain(Planted(), GRAPHS), gnnvet.load_data("data"), Path("scores.csv"))
     arguments = ["check", "data", "--relevance", "scores.csv", "--out", "out"]
     with subprocess.Popen([sys.executable, "-m", "gnnvet", *arguments], stdout=subprocess.PIPE) as process:
         process.stdout.close()
@@ -157,7 +157,7 @@ def test_help_loads_nothing_heavy():
 
 
 def test_a_check_on_a_relevance_file_loads_no_torch(here):
-    write_relevance(gnnvet.explain(Planted(), GRAPHS), gnnvet.load_data("data").graphs, Path("scores.csv"))
+    write_relevance(gnnvet.explain(Planted(), GRAPHS), gnnvet.load_data("data"), Path("scores.csv"))
     modules = imported("check", "data", "--relevance", "scores.csv", "--out", "out")
     assert "numba" in modules
     assert "torch" not in modules

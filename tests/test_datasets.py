@@ -160,19 +160,19 @@ def test_tu_codes_may_start_at_one_and_files_may_come_from_windows(tmp_path):
 
 @pytest.mark.parametrize("name", ["scores.safetensors", "scores.csv", "scores.tsv"])
 def test_relevance_is_read_back(tmp_path, name):
-    graphs, relevance = gnnvet.load_data(GRAPHS).graphs, gnnvet.explain(Planted(), GRAPHS)
+    graphs, relevance = gnnvet.load_data(GRAPHS), gnnvet.explain(Planted(), GRAPHS)
     write_relevance(relevance, graphs, tmp_path / name)
     read = read_relevance(tmp_path / name, graphs)
     np.testing.assert_allclose(read.nodes, relevance.nodes, rtol=1e-6)
     np.testing.assert_allclose(read.edges, relevance.edges, rtol=1e-6)
     with pytest.raises(gnnvet.InputError, match=r"other graphs|has no node"):
-        read_relevance(tmp_path / name, gnnvet.load_data(GRAPHS[::-1]).graphs)
+        read_relevance(tmp_path / name, gnnvet.load_data(GRAPHS[::-1]))
 
 
 def test_an_edge_listed_once_scores_both_directions(tmp_path):
     graphs = gnnvet.load_data(
         [Data(x=torch.ones(3, 1), edge_index=torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]]))] * 2
-    ).graphs
+    )
     (tmp_path / "w.csv").write_text("Weights\nGraph ID;Source;Target;Weight\n2;5;4;-0,5\n1;1;2;1\n1;2;1;2\n")
     assert read_relevance(tmp_path / "w.csv", graphs).edges.tolist() == [1, 2, 0, 0, -0.5, -0.5, 0, 0]
 

@@ -10,6 +10,8 @@ from torch_geometric.data import Data
 import gnnvet
 from gnnvet.datasets.kandinsky.figures import as_dataset
 from gnnvet.datasets.kandinsky.generate import expectation, generate
+from gnnvet.graphs.facts import Codec
+from gnnvet.ilp.matching import Matcher
 from gnnvet.validation.concepts import bind
 
 ROOT = Path(__file__).parent.parent
@@ -42,11 +44,10 @@ def test_the_schema(tmp_path):
 
 def test_the_expectations(tmp_path, examples):
     (tmp_path / "expect.toml").write_text(block("docs/rules.md", "toml"))
-    read, schema = (
-        gnnvet.Expectations.load(tmp_path / "expect.toml"),
-        as_dataset(generate("symmetry", 1), gnnvet.Schema(), "").schema,
-    )
-    assert [bind(c, schema).name for c in (*read.expect, *read.forbid, *read.allow)] == [
+    read = gnnvet.Expectations.load(tmp_path / "expect.toml")
+    figures = as_dataset(generate("symmetry", 1), gnnvet.Schema(), "")
+    matcher = Matcher(Codec(figures.graphs, figures.fitted).facts)
+    assert [bind(c, matcher).name for c in (*read.expect, *read.forbid, *read.allow)] == [
         "mirror_pair",
         "colour",
         "large",

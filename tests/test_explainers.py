@@ -109,8 +109,8 @@ def test_graphs_of_one_node_or_no_edge_and_the_file(name, tmp_path):
     options = {"epochs": 2} if name in ("gnnexplainer", "pgexplainer", "motifexplainer") else QUICK.get(name)
     found = gnnvet.explain(Network(GraphConv), graphs, explainer=name, options=options)
     assert [(len(own.nodes), len(own.edges)) for own in found] == [(g.num_nodes, g.num_edges) for g in graphs]
-    write_relevance(found, gnnvet.load_data(graphs).graphs, tmp_path / "file")
-    np.testing.assert_equal(flat(read_relevance(tmp_path / "file", gnnvet.load_data(graphs).graphs)), flat(found))
+    write_relevance(found, gnnvet.load_data(graphs), tmp_path / "file")
+    np.testing.assert_equal(flat(read_relevance(tmp_path / "file", gnnvet.load_data(graphs))), flat(found))
 
 
 def flat(value):

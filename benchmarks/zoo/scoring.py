@@ -56,7 +56,8 @@ def _baselines(model, data, concept, report, seed):
     except gnnvet.InputError:
         return {"auc": None, "ranking": None}
     codec = Codec(data.graphs, data.with_classes(3 if relevance.targets.max() > 1 else 2))
-    wanted = expected_relevance(codec, Matcher(codec.facts), [bind(concept, codec.schema)], relevance.targets)
+    matcher = Matcher(codec.facts)
+    wanted = expected_relevance(codec, matcher, [bind(concept, matcher)], relevance.targets)
     holders = np.bincount(data.graphs.node_graph, wanted.nodes) > 0
     inside = np.concatenate([holders[data.graphs.node_graph], holders[data.graphs.edge_graph]])
     scores, marked = (np.concatenate([r.nodes, r.edges])[inside] for r in (relevance, wanted))

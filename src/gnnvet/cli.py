@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,9 +12,10 @@ import typer
 from typer import Argument, Option
 
 import gnnvet
-from gnnvet.errors import InputError
+from gnnvet.errors import InputError, SkippedRowsWarning
 
 if TYPE_CHECKING:
+    from gnnvet.graphs.dataset import Dataset
     from gnnvet.progress import Track
     from gnnvet.report.document import Document
 
@@ -30,7 +32,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-DataArgument = Annotated[Path, Argument(metavar="DATA", help="A TU folder or a Kandinsky folder.")]
+DataArgument = Annotated[Path, Argument(metavar="DATA", help="Molecules, a table of nodes, or a folder of graphs.")]
+LabelOption = Annotated[str | None, Option(metavar="COLUMN", help="The column of a table that holds the label.")]
+GroupOption = Annotated[str | None, Option(metavar="COLUMN", help="The slide, patient or scaffold: it is never split.")]
+JoinOption = Annotated[str | None, Option(metavar="HOW", help="Joins points: knn:5, radius:30, delaunay, delaunay:50.")]
+FeaturizeOption = Annotated[
+    str | None, Option(metavar="FUNCTION", help="package.module:function from SMILES or an RDKit molecule to Data.")
+]
 SchemaOption = Annotated[Path | None, Option(metavar="FILE", help="schema.toml: names for attributes and classes.")]
 SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 TaskOption = Annotated[int | None, Option(min=0, help="Which of several outputs and labels, counting from 0.")]
@@ -88,6 +96,24 @@ def _model(source: str | None, weights: Path | None) -> Callable[..., Any] | Non
     if source is None and weights:
         raise InputError("--weights needs --model")
     return None if source is None else gnnvet.load_model(source, weights=weights)
+
+
+def _function(reference: str | None) -> Callable[..., Any] | None:
+    if reference is None:
+        return None
+    from gnnvet.gnn.storage import find_function
+
+    return find_function(reference)
+
+
+def _load(data: Path, model: object, featurize: str | None = None, **options: Any) -> "Dataset":
+    """Each command tells of skipped rows in its own output."""
+    with warnings.catch_warnings(action="ignore", category=SkippedRowsWarning):
+        return gnnvet.load_data(data, model=model, featurize=_function(featurize), **options)
+
+
+def _tell(dataset: "Dataset", text: str) -> None:
+    typer.echo("\n".join([*dataset.remarks, text]))
 
 
 def _show(report: "Document", out: Path) -> None:
@@ -156,11 +182,42 @@ def generate(
 
 
 @app.command()
+def init(
+    data: DataArgument,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the two files.")] = Path(),
+    schema: SchemaOption = None,
+    label: LabelOption = None,
+    group: GroupOption = None,
+    join: JoinOption = None,
+    graph: Annotated[str | None, Option(metavar="COLUMN", help="The column that tells a node's graph.")] = None,
+    task: TaskOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Write a schema.toml and an expect.toml to start from, and list the conditions that rules may use."""
+    with _working(out):
+        from gnnvet.datasets.starter import starter
+        from gnnvet.files import write_files
+
+        given = gnnvet.Schema() if schema is None else gnnvet.Schema.load(schema)
+        given = given.model_copy(update={"graph": graph or given.graph})
+        dataset = _load(data, None, schema=given, label=label, group=group, join=join, task=task)
+        files, conditions = starter(dataset)
+        kept = [name for name in files if (out / name).exists()]
+        write_files(out, {name: text for name, text in files.items() if name not in kept})
+    lines = [f"  {text:40} {values}".rstrip() for text, values in conditions]
+    lines += [f"{'Kept your' if name in kept else 'Wrote'} {out / name}" for name in files]
+    _tell(dataset, "\n".join([f"{len(dataset):,} graphs. Rules may use:", *lines]))
+
+
+@app.command()
 def train(
     data: DataArgument,
     out: Annotated[Path, Option(metavar="MODEL", help="The folder for the model.")] = Path("out/model"),
     arch: Annotated[str, Option(help="gcn, gin or gine.")] = "gine",
     schema: SchemaOption = None,
+    label: LabelOption = None,
+    group: GroupOption = None,
+    join: JoinOption = None,
     task: TaskOption = None,
     epochs: Annotated[int | None, Option(min=1, help="By default, as many as make about 1,500 steps.")] = None,
     hidden: Annotated[int, Option(min=1, help="The width of each layer.")] = 64,
@@ -169,13 +226,15 @@ def train(
 ) -> None:
     """Train a model on 70% of the graphs; 10% choose the epoch and 20% test it."""
     with _working(out) as track:
-        dataset = gnnvet.load_data(data, schema=schema, task=task)
+        dataset = _load(data, None, schema=schema, label=label, group=group, join=join, task=task)
         model = gnnvet.train(
             dataset, arch=arch.lower(), epochs=epochs, hidden=hidden, layers=layers, seed=seed, track=track
         )
         gnnvet.save_model(model, out)
     measure = "Accuracy" if dataset.values is None else "R²"
-    typer.echo(f"{measure}: {', '.join(f'{part} {score:.1%}' for part, score in model.scores.items())}\nModel: {out}")
+    _tell(
+        dataset, f"{measure}: {', '.join(f'{part} {score:.1%}' for part, score in model.scores.items())}\nModel: {out}"
+    )
 
 
 @app.command()
@@ -185,22 +244,24 @@ def explain(
     out: Annotated[Path, Option(metavar="FILE", help="A table if it ends in .csv or .tsv, else safetensors.")],
     explainer: Annotated[str, Option(metavar="NAME", help=_EXPLAINERS)] = "integrated_gradients",
     schema: SchemaOption = None,
+    label: LabelOption = None,
+    join: JoinOption = None,
+    featurize: FeaturizeOption = None,
     task: TaskOption = None,
     weights: WeightsOption = None,
     seed: SeedOption = 0,
 ) -> None:
     """Score the nodes and edges of every graph for the model's prediction."""
     with _working(out.parent) as track:
-        from gnnvet.api.data import dataset_for
         from gnnvet.datasets.relevance_files import write_relevance
 
         if out.is_dir():
             raise InputError(f"{out} is a folder, but --out names a file")
         network = gnnvet.load_model(model, weights=weights)
-        dataset = dataset_for(network, data, schema, task)
+        dataset = _load(data, network, featurize, schema=schema, label=label, join=join, task=task)
         relevance = gnnvet.explain(network, dataset, explainer=explainer, task=task, seed=seed, track=track)
-        write_relevance(relevance, dataset.graphs, out)
-    typer.echo(f"Wrote the relevance of {len(relevance)} graphs to {out}")
+        write_relevance(relevance, dataset, out)
+    _tell(dataset, f"Wrote the relevance of {len(relevance)} graphs to {out}")
 
 
 @app.command()
@@ -212,6 +273,10 @@ def check(
     expect: Annotated[Path | None, Option(metavar="FILE", help="expect.toml: what the model should use.")] = None,
     explainer: Annotated[list[str] | None, Option(metavar="NAME", help=f"{_EXPLAINERS} Several are compared.")] = None,
     schema: SchemaOption = None,
+    label: LabelOption = None,
+    group: GroupOption = None,
+    join: JoinOption = None,
+    featurize: FeaturizeOption = None,
     task: TaskOption = None,
     weights: WeightsOption = None,
     rebuild: Annotated[
@@ -235,15 +300,10 @@ def check(
         if model is None and (weights or rebuild):
             raise InputError("--weights and --rebuild need --model")
         expectations = None if expect is None else gnnvet.Expectations.load(expect)
-        function = None
-        if rebuild is not None:
-            from gnnvet.gnn.storage import find_function
-
-            function = find_function(rebuild)
+        network, function = _model(model, weights), _function(rebuild)
         report = gnnvet.check(
-            _model(model, weights),
-            data,
-            schema=schema,
+            network,
+            _load(data, network, featurize, schema=schema, label=label, group=group, join=join, task=task),
             expect=expectations,
             explainer=explainer or None,
             relevance=relevance,
@@ -266,6 +326,10 @@ def rules(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")] = Path("out/rules"),
     model: Annotated[str | None, _MODEL] = None,
     schema: SchemaOption = None,
+    label: LabelOption = None,
+    group: GroupOption = None,
+    join: JoinOption = None,
+    featurize: FeaturizeOption = None,
     task: TaskOption = None,
     weights: WeightsOption = None,
     max_rules: Annotated[int, Option(min=1, help="At most so many rules.")] = 30,
@@ -275,9 +339,8 @@ def rules(
     """Learn a short set of weighted rules for the labels, or for a model's predictions."""
     with _working(out) as track:
         network = _model(model, weights)
-        found = gnnvet.learn_rules(
-            data, model=network, schema=schema, max_rules=max_rules, task=task, seed=seed, track=track
-        )
+        dataset = _load(data, network, featurize, schema=schema, label=label, group=group, join=join, task=task)
+        found = gnnvet.learn_rules(dataset, model=network, max_rules=max_rules, task=task, seed=seed, track=track)
         found.save(out, facts=facts)
     _show(found, out)
 

@@ -1,11 +1,27 @@
 """The error that bad input raises, and the wording that such errors share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """Something that the user gave cannot be used. The message names the cause."""
+
+
+class SkippedRowsWarning(UserWarning):
+    """Some rows of a file could not be read, and the rest was used."""
+
+
+@contextmanager
+def needs(extra: str, what: str) -> Iterator[None]:
+    """Around the import of a library that an extra installs."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"{what} need {error.name}, which the extra {extra} installs: pip install '.[{extra}]'"
+        ) from error
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

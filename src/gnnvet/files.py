@@ -11,6 +11,8 @@ from pydantic import ValidationError
 
 from gnnvet.errors import InputError
 
+MAX_BYTES = 1_000_000_000
+
 
 @contextmanager
 def blamed_on(source: object) -> Iterator[None]:
@@ -29,7 +31,13 @@ def blamed_on(source: object) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from error
 
 
+def require_size(path: Path, limit: int = MAX_BYTES) -> None:
+    if (size := path.stat().st_size) > limit:
+        raise InputError(f"it has {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB")
+
+
 def read_text(path: Path) -> str:
+    require_size(path)
     return path.read_text(encoding="utf-8-sig")
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gnnvet.arrays import Array
-from gnnvet.errors import InputError
+from gnnvet.datasets.tables import key
+from gnnvet.errors import InputError, unknown
 from gnnvet.graphs.dataset import Dataset
 from gnnvet.graphs.schema import Schema
 
@@ -26,7 +27,16 @@ def stored_schema(model: object) -> Schema | None:
     return stored if isinstance(stored, Schema) else None
 
 
-def group_codes(groups: Sequence[Any] | None, count: int) -> Array | None:
+def group_codes(groups: Sequence[Any] | Array | str | None, dataset: Dataset) -> Array | None:
+    """A text names a column. Without groups, the column that the schema names is taken."""
+    count = len(dataset)
+    if isinstance(groups, str) or (groups is None and dataset.schema.group):
+        name, known = groups or dataset.schema.group, {key(title): title for title in dataset.columns}
+        if key(str(name)) not in known:
+            raise InputError(unknown("column for the groups", str(name), dataset.columns))
+        groups = np.strings.lower(dataset.columns[known[key(str(name))]])
+        if (groups == "").any():
+            raise InputError(f"graph {(groups == '').argmax()} (counting from 0) has an empty {name}")
     if groups is None:
         return None
     names, codes = np.unique([str(name) for name in np.asarray(groups).tolist()], return_inverse=True)
@@ -35,6 +45,12 @@ def group_codes(groups: Sequence[Any] | None, count: int) -> Array | None:
     if len(names) < 4:
         raise InputError(f"too few groups: there are {len(names)}, and at least 4 are needed")
     return codes
+
+
+def reading(label: str | None, groups: object, featurize: object, data: object) -> dict[str, Any]:
+    """The arguments of ``load_data`` that other functions pass on."""
+    group = groups if isinstance(groups, str) and not isinstance(data, Dataset) else None
+    return {"label": label, "group": group, "featurize": featurize}
 
 
 def held_out(model: object, test: Sequence[int] | Sequence[bool] | None, dataset: Dataset) -> Array | None:

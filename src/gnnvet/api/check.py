@@ -7,7 +7,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from gnnvet.api.arguments import group_codes, held_out, valid_seed
+from gnnvet.api.arguments import group_codes, held_out, reading, valid_seed
 from gnnvet.api.data import Data, dataset_for, paired
 from gnnvet.datasets.relevance_files import read_relevance
 from gnnvet.errors import InputError
@@ -35,7 +35,9 @@ def check(
     allow: Concepts | Iterable[str] = None,
     explainer: object = None,
     relevance: Relevance | Sequence[Any] | str | Path | None = None,
-    groups: Sequence[Any] | None = None,
+    label: str | None = None,
+    featurize: Callable[[Any], Any] | None = None,
+    groups: Sequence[Any] | str | None = None,
     test: Sequence[int] | Sequence[bool] | None = None,
     task: int | None = None,
     rebuild: Callable[[Any], Any] | None = None,
@@ -53,7 +55,9 @@ def check(
     :param explainer: A name, a PyG ``ExplainerAlgorithm`` or a function; or several, which are then compared.
         The default is integrated gradients, unless ``relevance`` is given.
     :param relevance: What ``explain`` returned, a file, or a PyG ``Explanation`` for each graph.
-    :param groups: The slide, patient or scaffold of each graph. A group is one unit of the split and the statistics.
+    :param label: As for ``load_data``, like ``featurize``.
+    :param groups: The slide, patient or scaffold of each graph, or the column that holds it. A group is one unit of
+        the split and the statistics.
     :param test: The graphs that the model was not trained on, as indices or a mask. Accuracy is reported on them.
     :param task: The column of ``y`` and of the model's output to check, where there are several tasks.
     :param rebuild: Takes an edited ``Data`` and returns it with its derived features recomputed.
@@ -70,13 +74,13 @@ def check(
         relevance, explainers = explainers, []
     if model is None and (relevance is None or explainers):
         raise InputError("an explainer needs a model" if explainers else "a check needs a model, relevance, or both")
-    dataset = dataset_for(model, data, schema, task)
+    dataset = dataset_for(model, data, schema, task, **reading(label, groups, featurize, data))
     dataset.require_enough()
     given = _relevance(relevance, dataset)
     options = Options(
         margin,
         seed,
-        group_codes(groups, len(dataset)),
+        group_codes(groups, dataset),
         held_out(model, test, dataset),
         None if given is None else given.targets,
         track,
@@ -116,7 +120,7 @@ def _relevance(given: object, dataset: Dataset) -> Relevance | None:
     if given is None:
         return None
     if isinstance(given, str | Path):
-        given = read_relevance(Path(given), dataset.graphs)
+        given = read_relevance(Path(given), dataset)
     elif isinstance(given, list | tuple):
         from gnnvet.explainers.foreign import from_explanations
 

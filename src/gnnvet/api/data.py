@@ -1,6 +1,7 @@
 """Taking data in, and giving it back."""
 
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,10 @@ import numpy as np
 from gnnvet.api.arguments import stored_schema
 from gnnvet.datasets.kandinsky.figures import recognised
 from gnnvet.datasets.load import read_dataset
-from gnnvet.errors import InputError
+from gnnvet.datasets.molecules.layouts import OGB, PYG, layout_of
+from gnnvet.datasets.molecules.mending import with_chemistry
+from gnnvet.datasets.tables import as_cells
+from gnnvet.errors import InputError, SkippedRowsWarning
 from gnnvet.graphs.dataset import TRENDS, Dataset
 from gnnvet.graphs.fitting import require_same_layout
 from gnnvet.graphs.schema import Schema
@@ -21,24 +25,109 @@ if TYPE_CHECKING:
     from gnnvet.gnn.adapter import Adapter
 
 Data = Dataset | str | Path | Iterable[Any]
-"""A TU or Kandinsky folder, what ``load_data`` returned, or any sequence of PyG ``Data``."""
+"""A file or folder, what ``load_data`` returned, or any sequence of PyG ``Data`` or of networkx graphs."""
 
 
-def load_data(data: Data, *, schema: Schema | str | Path | None = None, task: int | None = None) -> Dataset:
-    """Read a TU or Kandinsky folder, or take in PyG graphs."""
+def load_data(
+    data: Data,
+    *,
+    schema: Schema | str | Path | None = None,
+    label: str | None = None,
+    group: str | None = None,
+    join: str | None = None,
+    featurize: Callable[[Any], Any] | None = None,
+    task: int | None = None,
+    model: object = None,
+) -> Dataset:
+    """Read a file or a folder, or take in graphs.
+
+    :param label: The column that holds the label.
+    :param group: The column that holds the slide or patient; for molecules also ``scaffold``.
+    :param join: How to join points: ``knn:5``, ``radius:30``, ``delaunay`` or ``delaunay:50``.
+    :param featurize: Makes a ``Data`` of a SMILES string or an RDKit molecule, as the model needs it.
+    :param model: Without ``schema``, the schema that ``train`` stored with this model is used.
+    """
     if isinstance(schema, str | Path):
         schema = Schema.load(schema)
     if not isinstance(schema, Schema | None):
         raise InputError(f"schema must be a Schema or the path of one, not {type(schema).__name__}")
-    if isinstance(data, str | Path):
-        return read_dataset(data, schema, task)
+    options = {name: value for name, value in (("label", label), ("group", group), ("join", join)) if value is not None}
     if isinstance(data, Dataset):
-        return data if schema is None else replace(data, schema=schema)
-    from gnnvet.gnn.pyg import from_pyg
+        if options or featurize:
+            raise InputError(
+                f"{data.name} is loaded already; give {next(iter(options), 'featurize')} when it is loaded"
+            )
+        own = {"nodes": data.schema.nodes, "edges": data.schema.edges, "classes": data.schema.classes}
+        return (
+            data
+            if schema is None
+            else replace(
+                data, schema=schema.model_copy(update={k: v for k, v in own.items() if not getattr(schema, k)})
+            )
+        )
+    stored = stored_schema(model) or Schema()
+    schema = (schema or stored).model_copy(update=options)
+    schema = schema.model_copy(update={"join": schema.join or stored.join})
+    dataset = (
+        read_dataset(data, schema, task)
+        if isinstance(data, str | Path)
+        else _taken(data, schema, task, featurize, bool(group))
+    )
+    if dataset.skipped:
+        warnings.warn(dataset.remarks[0], SkippedRowsWarning, stacklevel=2)
+    return _completed(dataset, featurize)
 
-    name = getattr(data, "name", None)
-    graphs, y = from_pyg(data, task=task)
-    return recognised(Dataset.of(graphs, y, schema or Schema(), name if isinstance(name, str) else "the data"))
+
+def _taken(data: Iterable[Any], schema: Schema, task: int | None, featurize: object, insist: bool) -> Dataset:
+    """Unless one must ``insist``, a group that the schema names for files may be missing here."""
+    name = own if isinstance(own := getattr(data, "name", None), str) and own else "the data"
+    if isinstance(data, Sequence) and data and hasattr(data[0], "adjacency"):
+        from gnnvet.datasets.plain.networks import from_networkx
+
+        return from_networkx({str(i): graph for i, graph in enumerate(data)}, schema, name)
+    from gnnvet.gnn.pyg import from_pyg, listed
+
+    items = listed(data)
+    graphs, y = from_pyg(items, task=task)
+    wanted = (schema.group, *["smiles"] * bool(featurize))
+    columns = {
+        c: as_cells([item[c].item() if hasattr(item[c], "item") else item[c] for item in items])
+        for c in wanted
+        if c and all(c in item for item in items)
+    }
+    if featurize:
+        from gnnvet.datasets.molecules.reading import featurised, parsed
+
+        mols = list(map(parsed, columns["smiles"].tolist())) if "smiles" in columns else [None]
+        if not all(mols):
+            raise InputError(
+                f"featurize needs molecules, but graph {mols.index(None)} (counting from 0) has no valid smiles"
+            )
+        graphs = featurised(mols)
+    layout = layout_of(graphs)
+    if layout is not None and (not schema.nodes or schema.nodes == layout.nodes):
+        schema = schema.model_copy(update={"nodes": layout.nodes, "edges": layout.edges})
+    if schema.group not in columns and not insist:
+        schema = schema.model_copy(update={"group": ""})
+    return recognised(replace(Dataset.of(graphs, y, schema, name), columns=columns))
+
+
+def _completed(dataset: Dataset, featurize: Callable[[Any], Any] | None) -> Dataset:
+    """With what keeps edited graphs of its kind sound."""
+    if featurize is not None:
+        if "smiles" not in dataset.columns:
+            raise InputError(f"featurize needs molecules, but {dataset.name} has no SMILES")
+        from gnnvet.datasets.molecules.featuriser import with_featuriser
+        from gnnvet.gnn.pyg import collected
+
+        dataset = with_featuriser(dataset, featurize, collected)
+    if dataset.featurize or any(dataset.schema.nodes == layout.nodes for layout in (PYG, OGB)):
+        return with_chemistry(dataset)
+    if dataset.schema.join:
+        from gnnvet.datasets.plain.joining import joined
+
+        return joined(dataset)
+    return dataset
 
 
 def to_pyg(data: Data, *, schema: Schema | str | Path | None = None) -> list[Any]:
@@ -52,10 +141,12 @@ def to_pyg(data: Data, *, schema: Schema | str | Path | None = None) -> list[Any
     return pyg.to_pyg(dataset.graphs, y.astype(np.float32))
 
 
-def dataset_for(model: object, data: Data, schema: Schema | str | Path | None, task: int | None = None) -> Dataset:
+def dataset_for(
+    model: object, data: Data, schema: Schema | str | Path | None, task: int | None = None, **reading: Any
+) -> Dataset:
     """The data under the given schema, or else under the one that ``train`` stored with the model."""
     stored = stored_schema(model)
-    dataset = load_data(data, schema=stored if schema is None and not isinstance(data, Dataset) else schema, task=task)
+    dataset = load_data(data, schema=schema, task=task, model=model, **reading)
     fitted = dataset.fitted
     if stored is not None:
         require_same_layout(stored, fitted)

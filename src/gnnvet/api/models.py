@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gnnvet.api.arguments import DEFAULT_EXPLAINER, valid_seed
+from gnnvet.api.arguments import DEFAULT_EXPLAINER, group_codes, reading, valid_seed
 from gnnvet.api.data import Data, dataset_for, load_data, paired
 from gnnvet.errors import InputError
 from gnnvet.graphs.relevance import Parts, Relevance
@@ -20,6 +20,8 @@ def train(
     *,
     arch: str = "gine",
     schema: Schema | str | Path | None = None,
+    label: str | None = None,
+    groups: Sequence[Any] | str | None = None,
     task: int | None = None,
     epochs: int | None = None,
     hidden: int = 64,
@@ -30,9 +32,16 @@ def train(
     """Train a ``gcn``, ``gin`` or ``gine``. Its ``scores`` are the accuracy, or R², on the three parts of the data."""
     from gnnvet.gnn import training
 
-    dataset = load_data(data, schema=schema, task=task)
+    dataset = load_data(data, schema=schema, task=task, **reading(label, groups, None, data))
     return training.train(
-        dataset, arch=arch, epochs=epochs, hidden=hidden, layers=layers, seed=valid_seed(seed), track=track
+        dataset,
+        group_codes(groups, dataset),
+        arch=arch,
+        epochs=epochs,
+        hidden=hidden,
+        layers=layers,
+        seed=valid_seed(seed),
+        track=track,
     )
 
 

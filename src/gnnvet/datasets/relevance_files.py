@@ -1,6 +1,7 @@
-"""Relevance on disk: gnnvet's own safetensors file, or a table in the numbering of TU files."""
+"""Relevance on disk: gnnvet's own safetensors file, or a table."""
 
 import csv
+import re
 from dataclasses import replace
 from hashlib import blake2b
 from io import StringIO
@@ -12,14 +13,15 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from gnnvet.arrays import Array
-from gnnvet.datasets.tables import Table, read_table
+from gnnvet.datasets.plain.assembly import GRAPH, SOURCE, TARGET, places
+from gnnvet.datasets.tables import SUFFIXES, TEXT, Table, read_table
 from gnnvet.errors import InputError
 from gnnvet.files import blamed_on, require_format, write_files
+from gnnvet.graphs.dataset import Dataset
 from gnnvet.graphs.graphset import GraphSet
 from gnnvet.graphs.relevance import PARTS, Parts, Prototypes, Relevance
 
 FORMAT = 1
-_TABLES = (".csv", ".tsv", ".txt")
 _FIELDS = ("node_ptr", "edge_ptr", "nodes", "edges", "features", "targets")
 _STRUCTURE, _LEVELS = ("node_ptr", "edge_ptr", "edge_index"), ("nodes", "edges", "extras")
 
@@ -28,15 +30,20 @@ def _digest(graphs: GraphSet) -> str:
     return blake2b("".join(graphs.fingerprints()).encode(), digest_size=16).hexdigest()
 
 
-def write_relevance(relevance: Relevance, graphs: GraphSet, path: Path) -> None:
+def write_relevance(relevance: Relevance, dataset: Dataset, path: Path) -> None:
     content: str | bytes
-    if path.suffix.lower() in _TABLES:
+    graphs = dataset.graphs
+    if path.suffix.lower() == ".parquet":
+        raise InputError(f"{path}: relevance is written as .csv, .tsv or safetensors")
+    if path.suffix.lower() in SUFFIXES:
         text = StringIO()
         writer = csv.writer(text, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
         writer.writerow(["graph_id", "node", "source", "target", "weight"])
-        nodes = zip((graphs.node_graph + 1).tolist(), relevance.nodes, strict=True)
-        writer.writerows((graph, node, "", "", weight) for node, (graph, weight) in enumerate(nodes, 1))
-        edges = zip((graphs.edge_graph + 1).tolist(), (graphs.edge_index.T + 1).tolist(), relevance.edges, strict=True)
+        names = np.arange(1, len(graphs) + 1) if dataset.names is None else _inert(dataset.names)
+        ids = np.arange(1, graphs.node_ptr[-1] + 1) if dataset.node_names is None else _inert(dataset.node_names)
+        nodes = zip(names[graphs.node_graph].tolist(), ids.tolist(), relevance.nodes, strict=True)
+        writer.writerows((graph, node, "", "", weight) for graph, node, weight in nodes)
+        edges = zip(names[graphs.edge_graph].tolist(), ids[graphs.edge_index.T].tolist(), relevance.edges, strict=True)
         writer.writerows((graph, "", *ends, weight) for graph, ends, weight in edges)
         content = text.getvalue()
     else:
@@ -44,6 +51,11 @@ def write_relevance(relevance: Relevance, graphs: GraphSet, path: Path) -> None:
         arrays |= {name: np.ascontiguousarray(a) for name, a in _further(relevance).items()}
         content = save(arrays, {"format": str(FORMAT), "source": relevance.source, "graphs": _digest(graphs)})
     write_files(path.parent, {path.name: content})
+
+
+def _inert(ids: Array) -> Array:
+    """A spreadsheet would run an id that starts like a formula."""
+    return np.array([f"'{text}" if re.match(r"[=@]|[-+](?!\d+$)", text) else text for text in ids.tolist()], dtype=TEXT)
 
 
 def _further(relevance: Relevance) -> dict[str, Array]:
@@ -66,13 +78,15 @@ def _with_further(relevance: Relevance, arrays: dict[str, Array]) -> Relevance:
     return replace(relevance, **further)
 
 
-def read_relevance(path: Path, graphs: GraphSet) -> Relevance:
+def read_relevance(path: Path, dataset: Dataset) -> Relevance:
     """A folder stands for the ``edge_weights.csv`` in it."""
     path = path / "edge_weights.csv" if path.is_dir() else path
     with blamed_on(path):
         if not path.exists():
             raise InputError("no such file")
-        return _from_table(path, graphs) if path.suffix.lower() in _TABLES else _from_safetensors(path, graphs)
+        return (
+            _from_table(path, dataset) if path.suffix.lower() in SUFFIXES else _from_safetensors(path, dataset.graphs)
+        )
 
 
 def _from_safetensors(path: Path, graphs: GraphSet) -> Relevance:
@@ -90,27 +104,39 @@ def _from_safetensors(path: Path, graphs: GraphSet) -> Relevance:
     return _with_further(Relevance(metadata["source"], *map(arrays.get, _FIELDS)), arrays)  # type: ignore[arg-type]
 
 
-def _from_table(path: Path, graphs: GraphSet) -> Relevance:
-    table = read_table(path, ["graph_id", "weight"])
+def _from_table(path: Path, dataset: Dataset) -> Relevance:
+    graphs, table = dataset.graphs, read_table(path, [GRAPH, ("weight", "relevance", "score")])
+    for names in (("node", "node_id", "cell_id"), SOURCE, TARGET):
+        table = table.renamed(table.find(*names) or "", names[0])
     has_edges = table.cells.keys() >= {"source", "target"}
     if "node" not in table.cells and not has_edges:
         raise InputError("it needs the columns source and target, for edges, or the column node")
-    if not table.lines:
+    if not len(table):
         raise InputError("it has no rows")
     total = int(graphs.node_ptr[-1])
-    on_node = np.array([bool(cell) or not has_edges for cell in table.cells.get("node", [""] * len(table.lines))])
+    on_node = ~table.missing("node") | (not has_edges) if "node" in table.cells else np.zeros(len(table), dtype=bool)
     nodes, edges = np.zeros(total), np.zeros(graphs.edge_index.shape[1])
     if on_node.any():
         rows = table.where(on_node)
-        nodes = _spread(rows, _nodes(rows, "node", graphs), np.arange(total)[None], "node")
+        nodes = _spread(rows, _nodes(rows, "node", dataset), np.arange(total)[None], "node")
     if not on_node.all():
         rows = table.where(~on_node) if on_node.any() else table
-        given = _nodes(rows, "source", graphs) * total + _nodes(rows, "target", graphs)
+        given = _nodes(rows, "source", dataset) * total + _nodes(rows, "target", dataset)
         edges = _spread(rows, given, graphs.edge_index * total + graphs.edge_index[::-1], "edge")
     return Relevance(path.name, graphs.node_ptr, graphs.edge_ptr, nodes, edges)
 
 
-def _nodes(rows: Table, column: str, graphs: GraphSet) -> Array:
+def _nodes(rows: Table, column: str, dataset: Dataset) -> Array:
+    """By the ids of the data's own tables, if it came from such."""
+    graphs = dataset.graphs
+    if dataset.names is not None and dataset.node_names is not None:
+        known = _inert(dataset.names)[graphs.node_graph] + "\n" + _inert(dataset.node_names)
+        index = places(_inert(rows.ids(GRAPH[0])) + "\n" + _inert(rows.ids(column)), known.tolist())
+        if (row := int(index.argmin())) >= 0 > index[row]:
+            raise InputError(
+                f"line {rows.lines[row]}: graph {rows.cells[GRAPH[0]][row]} has no node {rows.cells[column][row]}"
+            )
+        return index
     graph, node = rows.numbers("graph_id"), rows.numbers(column)
     index = (node - 1).clip(0, len(graphs.node_graph) - 1).astype(np.int64)
     stray = (index + 1 != node) | (graphs.node_graph[index] + 1 != graph)

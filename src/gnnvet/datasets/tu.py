@@ -46,8 +46,8 @@ def read_tu(folder: Path, schema: Schema, task: int | None = None) -> Dataset:
             raise InputError(f"edge {across.argmax() + 1} joins nodes of two different graphs")
     order, edge_ptr = group(node_graph[edges[:, 0]], len(ids))
 
-    x, nodes = _features(files, "node", len(node_graph), schema.nodes)
-    edge_attr, edge_attributes = _features(files, "edge", len(edges), schema.edges)
+    node_fields, nodes = _features(files, "node", len(node_graph), schema.nodes)
+    edge_fields, edge_attributes = _features(files, "edge", len(edges), schema.edges)
     labels, classes, rows = None, schema.classes, (len(ids), "graphs")
     numbers = "graph_attributes" in files and ("graph_labels" not in files or set(classes) == set(TRENDS))
     if "graph_labels" in files and not numbers:
@@ -62,10 +62,10 @@ def read_tu(folder: Path, schema: Schema, task: int | None = None) -> Dataset:
         group(node_graph, len(ids))[1],
         edge_ptr,
         np.ascontiguousarray(edges[order].T),
-        {"x": np.ones((len(node_graph), 1), dtype=np.float32) if x is None else x},
-        {} if edge_attr is None else {"edge_attr": edge_attr[order]},
+        {"x": np.ones((len(node_graph), 1), dtype=np.float32)} | node_fields,
+        {source: values[order] for source, values in edge_fields.items()},
     )
-    nodes = nodes or {"constant": Attribute(type="opaque")}
+    nodes = nodes if "x" in node_fields else nodes | {"constant": Attribute(type="opaque")}
     named = schema.model_copy(update={"nodes": nodes, "edges": edge_attributes, "classes": classes})
     with blamed_on(folder):
         dataset = Dataset(graphs, labels, named, folder.resolve().name)
@@ -132,7 +132,7 @@ def _indices(codes: Array, names: tuple[str, ...], what: str) -> Array:
 
 def _features(
     files: Mapping[str, Path], level: str, count: int, declared: Mapping[str, Attribute]
-) -> tuple[Array | None, dict[str, Attribute]]:
+) -> tuple[dict[str, Array], dict[str, Attribute]]:
     """Features in the schema's order. Without one, the attributes come first and the labels last, as in PyG."""
     rows = (count, f"{level}s")
     measured, coded = np.zeros((count, 0)), np.zeros((count, 0), dtype=np.int64)
@@ -140,9 +140,8 @@ def _features(
         measured = _read(files[f"{level}_attributes"], rows=rows, whole=False)
     if f"{level}_labels" in files:
         coded = _read(files[f"{level}_labels"], rows=rows)
-    if not measured.size and not coded.size and set(declared) <= {"constant"}:
-        return None, {}
-    attributes = dict(declared) or _unnamed(measured, coded, "" if level == "node" else "edge_")
+    declared = {name: a for name, a in declared.items() if (name, a.type) != ("constant", "opaque")}
+    attributes = declared or _unnamed(measured, coded, "" if level == "node" else "edge_")
     categories = [name for name, attribute in attributes.items() if attribute.categorical]
     width = sum(attribute.width for attribute in attributes.values() if not attribute.categorical)
     if (len(categories), width) != (coded.shape[1], measured.shape[1]):
@@ -150,8 +149,10 @@ def _features(
             f"the schema does not fit {files['a'].parent}: it describes {len(categories)} categorical and {width} "
             f"numeric {level} columns, but the files have {coded.shape[1]} and {measured.shape[1]}"
         )
-    parts, start = [], 0
+    fields: dict[str, list[Array]] = {}
+    start = 0
     for name, attribute in attributes.items():
+        parts = fields.setdefault(attribute.source or ("x" if level == "node" else "edge_attr"), [])
         if attribute.categorical:
             with blamed_on(files[f"{level}_labels"]):
                 codes = _indices(coded[:, categories.index(name)], attribute.values, f"values of {name!r}")
@@ -159,7 +160,7 @@ def _features(
         else:
             parts.append(measured[:, start : start + attribute.width])
             start += attribute.width
-    return np.concatenate(parts, axis=1, dtype=np.float32), attributes
+    return {key: np.concatenate(parts, axis=1, dtype=np.float32) for key, parts in fields.items()}, attributes
 
 
 def _unnamed(measured: Array, coded: Array, prefix: str) -> dict[str, Attribute]:

@@ -1,6 +1,7 @@
 """GCN (Kipf and Welling 2017), GIN (Xu et al. 2019) and GINE (Hu et al. 2020) for whole graphs."""
 
 import typing
+from typing import Annotated
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field
@@ -21,6 +22,9 @@ class Config(BaseModel):
     edge_features: int = Field(ge=0, le=100_000)
     classes: int = Field(ge=1, le=1000)
     """1 for a regression."""
+    node_codes: tuple[Annotated[int, Field(ge=1, le=1000)], ...] = ()
+    edge_codes: tuple[Annotated[int, Field(ge=1, le=1000)], ...] = ()
+    """Where the features are integer codes, how many each column has."""
     hidden: int = Field(ge=1, le=4096)
     layers: int = Field(ge=1, le=32)
 
@@ -46,6 +50,24 @@ class Standardise(nn.Module):
         return (features.reshape(len(features), len(self.mean)) - self.mean) / self.scale
 
 
+class Codes(nn.Module):
+    """Gives each value of each column a number of its own. A value beyond those of the training data gets the last."""
+
+    last: Tensor
+    start: Tensor
+
+    def __init__(self, counts: tuple[int, ...]) -> None:
+        super().__init__()
+        self.register_buffer("last", torch.tensor(counts) - 1, persistent=False)
+        self.register_buffer("start", (self.last + 1).cumsum(0) - self.last - 1, persistent=False)
+
+    def fit(self, features: Tensor) -> None:
+        pass
+
+    def forward(self, codes: Tensor) -> Tensor:
+        return codes.reshape(len(codes), len(self.last)).long().minimum(self.last) + self.start
+
+
 class Classifier(nn.Module):
     """A model that ``train`` made. It knows its schema and the graphs that it was trained on."""
 
@@ -57,8 +79,14 @@ class Classifier(nn.Module):
         self.scores: dict[str, float] = {}
         """Accuracy, or R² in regression, on the train, validation and test parts."""
         hidden = config.hidden
-        self.nodes, self.edges = Standardise(config.node_features), Standardise(config.edge_features)
-        self.embed = nn.Linear(config.node_features, hidden)
+        self.nodes = Codes(config.node_codes) if config.node_codes else Standardise(config.node_features)
+        self.edges = Codes(config.edge_codes) if config.edge_codes else Standardise(config.edge_features)
+        self.embed: nn.Linear | nn.EmbeddingBag
+        if config.node_codes:
+            self.embed = nn.EmbeddingBag(sum(config.node_codes), hidden, mode="sum")
+            nn.init.normal_(self.embed.weight, std=0.1)
+        else:
+            self.embed = nn.Linear(config.node_features, hidden)
         self.convolutions = nn.ModuleList(self._convolution() for _ in range(config.layers))
         self.norms = nn.ModuleList(nn.BatchNorm1d(hidden) for _ in range(config.layers))
         if config.classes == 1:
@@ -72,7 +100,9 @@ class Classifier(nn.Module):
         update = nn.Sequential(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, hidden))
         if self.config.arch == "gin":
             return GINConv(update, train_eps=True)
-        return GINEConv(update, train_eps=True, edge_dim=max(self.config.edge_features, 1))
+        return GINEConv(
+            update, train_eps=True, edge_dim=sum(self.config.edge_codes) or max(self.config.edge_features, 1)
+        )
 
     def forward(
         self, x: Tensor, edge_index: Tensor, edge_attr: Tensor | None = None, batch: Tensor | None = None
@@ -83,6 +113,8 @@ class Classifier(nn.Module):
             structure = gcn_norm(edge_index, num_nodes=len(h), dtype=h.dtype)
         elif self.config.arch == "gine":
             edges = self.edges(edge_attr) if self.config.edge_features else h.new_zeros(edge_index.shape[1], 1)
+            if self.config.edge_codes:
+                edges = h.new_zeros(len(edges), sum(self.config.edge_codes)).scatter_(1, edges, 1)
             structure = (edge_index, edges)
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
             h = norm(convolution(h, *structure)).relu()

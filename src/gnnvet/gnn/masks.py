@@ -114,7 +114,7 @@ def masked(model: Adapter, inputs: dict[str, Tensor]) -> Iterator[Masks]:
                     hooks.callback(delattr, layer, "aggregate")
                 else:
                     hooks.enter_context(layer.register_message_forward_hook(masks._after))
-            elif isinstance(layer, nn.Embedding) and not masks.numeric:
+            elif isinstance(layer, nn.Embedding | nn.EmbeddingBag) and not masks.numeric:
                 hooks.enter_context(layer.register_forward_hook(masks._embedded))
         yield masks
 

@@ -1,6 +1,6 @@
 """Between PyTorch Geometric's ``Data`` and gnnvet's flat arrays."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,7 @@ from gnnvet.graphs.graphset import GraphSet
 _NODE_KEYS, _EDGE_KEYS = ("x", "pos"), ("edge_attr", "edge_weight")
 
 
-def from_pyg(items: Iterable[Any], *, task: int | None = None) -> tuple[GraphSet, Array | None]:
-    """Copies of the graphs, and the number ``y`` of each if they have one."""
+def listed(items: Iterable[Any]) -> list[Data]:
     if isinstance(items, Data | HeteroData):
         items = items.to_data_list() if isinstance(items, Batch) else [items]
     if not isinstance(items, Iterable) and not hasattr(items, "__getitem__"):
@@ -32,6 +31,26 @@ def from_pyg(items: Iterable[Any], *, task: int | None = None) -> tuple[GraphSet
             )
         if not isinstance(item, Data) or isinstance(item, Batch):
             raise InputError(f"item {number} of the data is a {type(item).__name__}; each must be one PyG Data")
+    return data
+
+
+def collected(made: Sequence[Any]) -> GraphSet:
+    """What a featuriser returned: ``Data``, or dicts as from OGB's ``smiles2graph``."""
+    names = {"node_feat": "x", "edge_feat": "edge_attr"}
+
+    def as_data(item: Any) -> Data:
+        if isinstance(item, Mapping):
+            return Data(**{names.get(key) or str(key): torch.as_tensor(v) for key, v in item.items() if np.ndim(v)})
+        if not isinstance(item, Data):
+            raise InputError(f"the featuriser must return a PyG Data, not {type(item).__name__}")
+        return item
+
+    return from_pyg(list(map(as_data, made)))[0]
+
+
+def from_pyg(items: Iterable[Any], *, task: int | None = None) -> tuple[GraphSet, Array | None]:
+    """Copies of the graphs, and the number ``y`` of each if they have one."""
+    data = listed(items)
     stores = [item.to_dict() for item in data]
     for number, store in enumerate(stores):
         if "adj_t" in store or "adj" in store:

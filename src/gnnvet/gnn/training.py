@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
-from gnnvet.arrays import columns
+from gnnvet.arrays import Array, columns
 from gnnvet.errors import InputError, unknown
 from gnnvet.files import blamed_on
 from gnnvet.gnn.adapter import BATCH_ELEMENTS
@@ -20,11 +20,12 @@ from gnnvet.graphs.graphset import GraphSet
 from gnnvet.progress import Track, silent
 
 PARTS = {"train": 0.7, "validation": 0.1, "test": 0.2}
-_BATCH, _STEPS, _RATE = 64, 1500, 0.003
+_BATCH, _BATCH_ELEMENTS, _STEPS, _RATE, _CODES = 64, 30_000, 1500, 0.003, 256
 
 
 def train(
     dataset: Dataset,
+    groups: Array | None = None,
     *,
     arch: str = "gine",
     epochs: int | None = None,
@@ -38,7 +39,10 @@ def train(
     if arch not in ARCHITECTURES:
         raise InputError(unknown("architecture", arch, ARCHITECTURES))
     if labels is None or "x" not in graphs.nodes:
-        raise InputError(f"training needs {'labels' if labels is None else 'node features x'}; {dataset.name} has none")
+        raise InputError(
+            f"training needs {'labels' if labels is None else 'node features x'}; {dataset.name} has none"
+            + ". Name the column with --label" * bool(dataset.columns)
+        )
     if epochs is not None and epochs < 1:
         raise InputError(f"epochs is {epochs}, but must be at least 1")
     dataset.require_enough()
@@ -46,10 +50,11 @@ def train(
     rng = np.random.default_rng(seed)
     # Equal graphs stay together, so that no test graph was trained on.
     fingerprints = np.array(graphs.fingerprints())
-    part = split(fingerprints, labels, tuple(PARTS.values()), rng)
+    part = split(fingerprints if groups is None else groups, labels * (groups is None), tuple(PARTS.values()), rng)
     members = {name: np.flatnonzero((part == i) & dataset.labelled) for i, name in enumerate(PARTS)}
     if min(map(len, members.values())) == 0:
-        raise InputError(f"too few graphs: {dataset.name} has only {len(set(fingerprints))} different ones")
+        units, what = (fingerprints, "different graphs") if groups is None else (groups, "groups")
+        raise InputError(f"too few {what.split()[-1]}: {dataset.name} has only {len(set(units))} {what}")
     edge_attr = graphs.edges.get("edge_attr") if arch == "gine" else None
     with blamed_on("the model"):
         config = Config.model_validate(
@@ -58,6 +63,8 @@ def train(
                 "node_features": columns(graphs.nodes["x"]).shape[1],
                 "edge_features": 0 if edge_attr is None else columns(edge_attr).shape[1],
                 "classes": 1 if dataset.values is not None else len(dataset.schema.classes) or int(labels.max()) + 1,
+                "node_codes": _codes(graphs.nodes["x"]),
+                "edge_codes": () if edge_attr is None else _codes(edge_attr),
                 "hidden": hidden,
                 "layers": layers,
             }
@@ -74,7 +81,10 @@ def train(
     if dataset.values is not None:
         model.target.fit(y[training])
     held_out = graphs.take(validation)
-    steps = -(-len(training) // _BATCH)
+    steps = min(
+        max(-(-len(training) // _BATCH), int(graphs.elements[training].sum()) // _BATCH_ELEMENTS),
+        max(len(training) // 2, 1),
+    )
     epochs = epochs or int(np.clip(_STEPS // steps, 10, 150))
     optimiser = torch.optim.Adam(model.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, total_steps=epochs * steps + 1, pct_start=0.15)
@@ -97,6 +107,12 @@ def train(
     model.scores = {name: _accuracy(_predict(model, graphs.take(i)), y[i]) for name, i in members.items()}
     model.trained_on = frozenset(fingerprints[np.concatenate([training, validation])].tolist())
     return model
+
+
+def _codes(features: Array) -> tuple[int, ...]:
+    """How many values each column has, if the features are small whole numbers, and not one-hot already."""
+    coded = features.dtype.kind == "i" and features.min(initial=0) >= 0 and 1 < features.max(initial=0) < _CODES
+    return tuple((columns(features).max(axis=0) + 1).tolist()) if coded else ()
 
 
 def _forward(model: Classifier, graphs: GraphSet) -> Tensor:

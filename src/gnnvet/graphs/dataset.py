@@ -1,6 +1,6 @@
 """Graphs with their labels and what is known about them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,8 +13,10 @@ from gnnvet.graphs.fitting import fit_schema
 from gnnvet.graphs.graphset import GraphSet
 from gnnvet.graphs.schema import Schema
 
-MIN_GRAPHS = 20
+MIN_GRAPHS, _NAMED = 20, 30
 MAX_CLASSES = 1000
+MAX_GRAPHS, MAX_NODES, MAX_EDGES = 2_000_000, 100_000, 100_000_000
+"""Nodes in one graph, and edges in all, where each direction counts."""
 TRENDS = ("lower", "higher")
 """The classes of a regression: below and above the mean."""
 
@@ -32,16 +34,29 @@ class Dataset:
     """Which edited graphs could occur in such data. Edits prefer those."""
     values: Array | None = None
     """In regression, the number to be predicted for each graph; NaN where it is not known."""
+    mend: Callable[[Facts], Facts] | None = None
+    """Brings edited facts into line: hydrogens after a change of bonds, neighbours after a move."""
+    featurize: Callable[[Facts, Facts], tuple[GraphSet | None, Array]] | None = None
+    """From the data's facts and edited ones: what the model gets for those that are valid, and which those are."""
+    columns: Mapping[str, Array] = field(default_factory=dict)
+    """What else the files say of each graph, as text."""
+    names: Array | None = None
+    node_names: Array | None = None
+    """The ids by which tables of nodes know the graphs and the nodes."""
+    captions: Array | None = None
+    skipped: tuple[str, ...] = ()
+    """The rows that could not be read."""
+    notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, graphs: GraphSet, y: Array | None, schema: Schema, name: str) -> "Dataset":
-        """``y`` has class indices, -1 and 1, or the numbers of a regression."""
+    def of(cls, graphs: GraphSet, y: Array | None, schema: Schema, name: str, *, counts: bool = False) -> "Dataset":
+        """``y`` has class indices, -1 and 1, or the numbers of a regression, which with ``counts`` may be whole."""
         known = np.zeros(0) if y is None else np.unique(y[~np.isnan(y)])
         if y is None or not len(known):
             return cls(graphs, None, schema, name)
         y = np.sign(y + 1) if known.tolist() == [-1, 1] else y
         bad = np.isinf(y) | (y < 0) | (y >= MAX_CLASSES) | (np.abs(y - y.round()) > 0)
-        numbers = not schema.classes and bad.any() and (len(known) > 3 or (known != known.round()).any())
+        numbers = not schema.classes and (counts or (bad.any() and (len(known) > 3 or (known != known.round()).any())))
         if (numbers or (set(schema.classes) == set(TRENDS) and known.tolist() != [0, 1])) and np.isfinite(known).all():
             return cls(graphs, None, schema, name).as_regression(y)
         if bad.any():
@@ -59,11 +74,27 @@ class Dataset:
         return replace(self, labels=labels, values=values, schema=self.schema.model_copy(update={"classes": TRENDS}))
 
     @property
+    def remarks(self) -> list[str]:
+        count, rest = len(self.skipped), f"; and {len(self.skipped) - _NAMED} more" * (len(self.skipped) > _NAMED)
+        rows = "; ".join(row.split(": ")[0] for row in self.skipped[:_NAMED])
+        skipped = (
+            f"{count} row{'s' * (count > 1)} of {self.name} did not parse and {'were' if count > 1 else 'was'} left out"
+        )
+        return [f"{skipped}: {rows}{rest}."] * bool(count) + list(self.notes)
+
+    @property
     def labelled(self) -> Array:
         return np.zeros(len(self), dtype=bool) if self.labels is None else self.labels >= 0
 
     def __post_init__(self) -> None:
-        self.graphs.validate()
+        graphs = self.graphs
+        sizes = (len(graphs), int(graphs.sizes.max(initial=0)), int(graphs.edge_ptr[-1]))
+        for size, limit, what in zip(
+            sizes, (MAX_GRAPHS, MAX_NODES, MAX_EDGES), ("graphs", "nodes in one graph", "edges"), strict=True
+        ):
+            if size > limit:
+                raise InputError(f"{self.name} has {size:,} {what}; the limit is {limit:,}")
+        graphs.validate()
         classes = self.schema.classes
         top = -1 if self.labels is None else self.labels.max(initial=-1)
         if classes and top >= len(classes):

@@ -38,6 +38,8 @@ class Attribute(BaseModel):
     """Where the picture begins and ends on this axis. Alignments look towards its corners."""
     down: bool = False
     """Whether y grows downwards, as in an image."""
+    derived: bool = False
+    """Whether it follows from other attributes. Rules may read it, but no edit aims at it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -95,6 +97,13 @@ class Schema(BaseModel):
     """What a node is called in English."""
     near: float | None = Field(default=None, gt=0)
     """The greatest distance at which ``near`` holds."""
+    label: str = ""
+    group: str = ""
+    graph: str = ""
+    smiles: str = ""
+    """The columns of a table that hold the label, the slide or patient, the graph of a node, and the molecule."""
+    join: str = ""
+    """How points are joined: ``knn:5``, ``radius:30``, ``delaunay`` or ``delaunay:50``."""
 
     def __init__(self, /, **fields: Any) -> None:
         with blamed_on("schema"):
@@ -134,6 +143,10 @@ class Schema(BaseModel):
     @property
     def edge_names(self) -> list[str]:
         return [name for name, attribute in self.edges.items() if attribute.type != "opaque"]
+
+    @property
+    def editable(self) -> list[str]:
+        return [name for name in (*self.node_names, *self.edge_names) if not self.attribute(name).derived]
 
     @property
     def has_positions(self) -> bool:

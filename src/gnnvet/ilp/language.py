@@ -44,14 +44,18 @@ class Language:
         return options[bit - 1].renamed({old: chr(ord("A") + v) for old, v in zip("AB", variables, strict=False)})
 
     @classmethod
-    def of(cls, matcher: Matcher) -> "Language":
+    def of(cls, matcher: Matcher, *, derived: bool = False) -> "Language":
+        """Derived attributes describe well, but an edit cannot test them."""
         facts, schema = matcher.facts, matcher.facts.schema
+        node_names, edge_names = (
+            [n for n in names if derived or n in schema.editable] for names in (schema.node_names, schema.edge_names)
+        )
         complete = bool((facts.degrees == facts.sizes[facts.node_graph] - 1).all())
-        all_pairs = complete or bool(facts.sizes.max() <= SMALL_GRAPH)
-        numbers = sum(not schema.attribute(name).categorical for name in schema.node_names)
+        all_pairs = complete or bool(facts.sizes.max() <= SMALL_GRAPH and "aromatic" not in schema.nodes)
+        numbers = sum(not schema.attribute(name).categorical for name in node_names)
         cuts = int(np.clip(_THRESHOLDS // max(numbers, 1), 3, 20))
-        on_nodes = [lit for name in schema.node_names for lit in _tests(facts, name, ("A",), cuts)]
-        on_pairs = [lit for name in schema.edge_names for lit in _tests(facts, name, ("A", "B"), 4)]
+        on_nodes = [lit for name in node_names for lit in _tests(facts, name, ("A",), cuts)]
+        on_pairs = [lit for name in edge_names for lit in _tests(facts, name, ("A", "B"), 4)]
         if not complete:
             on_pairs.insert(0, Literal(Kind.EDGE, "edge", ("A", "B")))
             if "degree" not in schema.nodes | schema.edges:
@@ -63,7 +67,7 @@ class Language:
             on_nodes = sorted(on_nodes, key=lambda literal: -matcher.mask(literal).std())[:_NODE_LITERALS]
         relations = [
             Literal(Kind.SAME, name, ("A", "B"))
-            for name in schema.node_names
+            for name in (node_names if "aromatic" not in schema.nodes else [])  # No chemist asks for the same value.
             if np.ptp(facts.values(name)) and (all_pairs or schema.attribute(name).categorical)
         ]
         geometry = []

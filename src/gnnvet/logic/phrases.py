@@ -8,6 +8,7 @@ from gnnvet.logic.rules import ALIGNMENTS, Kind, Literal, Rule, Vocabulary, valu
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 BOUNDS = {">=": "at least", ">": "more than", "<=": "at most", "<": "less than", "==": "exactly"}
 _DIRECTIONS = {"left_of": "left of", "right_of": "right of", "up_of": "above", "down_of": "below"}
+_COUNTED = {"degree": "neighbour", "hydrogens": "hydrogen", "connections": "connection"}
 _ELEMENTS = {
     "h": "hydrogen", "li": "lithium", "b": "boron", "c": "carbon", "n": "nitrogen", "o": "oxygen", "f": "fluorine",
     "na": "sodium", "mg": "magnesium", "si": "silicon", "p": "phosphorus", "s": "sulfur", "cl": "chlorine",
@@ -49,9 +50,15 @@ def _measure(literal: Literal, vocabulary: Vocabulary) -> str:
     if literal.kind is Kind.VALUE:
         return f"{word(literal.name)} {literal.value}"
     value = float(literal.value)
-    if literal.name == "degree" and value.is_integer():
+    if literal.name in _COUNTED and value.is_integer():
         bound, amount = ("at most", int(value) - 1) if literal.op == "<" else (BOUNDS[literal.op], int(value))
-        return f"{bound} {number_word(amount)} neighbour{'s' * (amount != 1)}" if amount else "no neighbour"
+        thing = _COUNTED[literal.name]
+        none = not amount and literal.op[0] != ">"
+        return (
+            f"no {thing}"
+            if none
+            else f"{bound} {number_word(amount)} {thing}{'s' * (amount != 1)}".replace("than no", "than zero")
+        )
     unit = vocabulary.predicates[literal.name].unit
     return f"{word(literal.name)} {BOUNDS[literal.op]} {value_text(value)} {unit}".rstrip()
 
@@ -67,6 +74,8 @@ def noun_phrase(literals: Sequence[Literal], vocabulary: Vocabulary) -> Noun:
             rings.append(f"a ring of {number_word(int(literal.value))}")
         elif named and literal.name in ("color", "colour"):
             adjectives.append(value)
+        elif literal.name in ("aromatic", "ring") and value in ("yes", "no"):
+            adjectives.insert(0, "non-" * (value == "no") + literal.name)
         elif named and literal.name == "element":
             adjectives.append(_ELEMENTS.get(value.lower(), value))
         elif named and literal.name == "shape" and head == vocabulary.noun:

@@ -1,11 +1,13 @@
 """Lays a drawing out on a square of 200 units: where each node goes, and what it looks like."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import numpy as np
 from PIL import ImageColor
 
 from gnnvet.arrays import Array
+from gnnvet.datasets.molecules.layouts import is_chemical
 from gnnvet.graphs.schema import Schema
 from gnnvet.validation.results import Drawing, DrawnNode
 
@@ -54,9 +56,15 @@ class Picture:
     lines: list[Line]
     figure: bool
     """Whether the nodes are objects in a unit square, drawn to scale."""
+    image: str = ""
+    """A data URL that stands in for the marks and lines."""
 
 
 def picture(drawing: Drawing, schema: Schema) -> Picture:
+    if is_chemical(schema) and find_spec("rdkit"):
+        from gnnvet.report.molecule import skeleton
+
+        return Picture([], [], False, skeleton(drawing))
     figure = schema.has_positions and all(
         all(isinstance(value := node.values.get(name), float) and 0 <= value <= 1 for name in ("x", "y", "size"))
         for node in drawing.nodes

@@ -63,7 +63,7 @@ class Rules(Document, Sequence[WeightedRule]):
 
     def summary(self) -> RenderableType:
         findings, found = self.findings, self.findings.class_rules
-        lines = [Text(_headline(found, findings.test_graphs), "bold")]
+        lines = [Text(_headline(found, findings.test_graphs), "bold"), *map(Text, findings.notes)]
         if findings.model and findings.label_rules and findings.label_rules.on_labels:
             scores = (part.balanced_accuracy for part in (findings.model, findings.label_rules.on_labels))
             lines.append(

@@ -70,9 +70,8 @@ class Sample:
         return Parts(np.concatenate(rows)[order], np.zeros(len(order)), ptr)
 
 
-def expected_relevance(sample: Sample, claims: Sequence[Claim]) -> Relevance:
+def expected_relevance(codec: Codec, matcher: Matcher, claims: Sequence[Claim], classes: Array) -> Relevance:
     """The parts of a concept's matches are relevant, in graphs of the class that it supports."""
-    codec, matcher, classes = sample.codec, sample.matcher, sample.classes
     graphs = codec.graphs
     nodes, edges = np.zeros(len(graphs.node_graph)), np.zeros(len(graphs.edge_graph))
     for claim in claims:

@@ -50,12 +50,14 @@ class Candidates:
         originals = lab.codec.facts.take(sample)
         mutants = _mutated(lab, originals, rng)
         probabilities, rebuilt = lab.show(mutants)
-        self._matcher = matcher = Matcher(Facts.concatenate([originals, mutants if rebuilt is None else rebuilt.facts]))
-        self._probabilities = np.concatenate([lab.model.probabilities[sample], probabilities]).clip(0, 1)
+        valid = np.flatnonzero(~np.isnan(probabilities[:, 0]))
+        mutants = (mutants if rebuilt is None else rebuilt.facts).take(valid)
+        self._matcher = matcher = Matcher(Facts.concatenate([originals, mutants]))
+        self._probabilities = np.concatenate([lab.model.probabilities[sample], probabilities[valid]]).clip(0, 1)
         self._predicted: Array = self._probabilities.argmax(axis=1)
         counts = np.bincount(self._predicted)
         self._classes = [target for target in np.argsort(-counts, kind="stable")[:_CLASSES] if counts[target]]
-        examples = Examples.whole(matcher, language, np.arange(2 * len(sample)))
+        examples = Examples.whole(matcher, language, np.arange(len(matcher.facts)))
         self._search = Search(examples, max_variables=3 if language.all_pairs else 4)
         named = [lit for lit in language.on_nodes if not reads_structure(lit, lab.codec.schema)]
         self._plain = Search(examples.only(named), max_variables=3)
@@ -182,7 +184,7 @@ class Candidates:
 
 def _mutated(lab: Lab, facts: Facts, rng: np.random.Generator) -> Facts:
     """In each graph, some values of one attribute are drawn anew, or two links trade ends."""
-    names = [*facts.schema.node_names, *facts.schema.edge_names]
+    names = facts.schema.editable
     choice = rng.integers(len(names) + 1, size=len(facts))
     for i, name in enumerate(names):
         values = facts.values(name)

@@ -24,6 +24,7 @@ from gnnvet.validation.illustration import Illustrator
 from gnnvet.validation.intervals import CONFIDENCE
 from gnnvet.validation.interventions import Judged, intervene
 from gnnvet.validation.lab import Lab, Model
+from gnnvet.validation.predictors import predictors
 from gnnvet.validation.prototypes import Proposals
 from gnnvet.validation.results import DataSummary, Findings, Outcome, Role, Verdict
 from gnnvet.validation.subgraphs import sample_subgraphs
@@ -56,13 +57,13 @@ def run_check(
         options.track,
         np.random.default_rng(options.seed),
     )
-    expected = [bind(concept, schema) for concept in expectations.expect]
-    named = [(claim, Role.EXPECTED) for claim in expected]
-    named += [(bind(concept, schema), Role.FORBIDDEN) for concept in expectations.forbid]
-    allowed = [bind(c, schema) if c.rule or c.attribute else c.name for c in expectations.allow]
-
     codec = Codec(dataset.graphs, schema)
     matcher = Matcher(codec.facts)
+    expected = [bind(concept, matcher) for concept in expectations.expect]
+    named = [(claim, Role.EXPECTED) for claim in expected]
+    named += [(bind(concept, matcher), Role.FORBIDDEN) for concept in expectations.forbid]
+    allowed = [bind(c, matcher) if c.rule or c.attribute or c.smarts else c.name for c in expectations.allow]
+
     language = Language.of(matcher)
     predicted = None if model is None else model.probabilities.argmax(axis=1)
     known = (predicted, options.targets, dataset.labels, np.zeros(len(dataset), dtype=np.int64))
@@ -80,7 +81,7 @@ def run_check(
     sources, notes = explain(index, sample.subgraphs.parts(part.graphs.node_ptr), sample.matches([c for c, _ in named]))
     if "features" in schema.nodes.keys() - dataset.schema.nodes.keys():
         notes.append("The node features are too many to guess at, so no rule reads them. Name them in a schema.")
-    relevances, wanted = [source.relevance for source in sources], expected_relevance(sample, expected)
+    relevances, wanted = [source.relevance for source in sources], expected_relevance(part, part_matcher, expected, sample.classes)
     branches = learn_branches(sample, language, [*relevances, wanted], options.aleph)
     proposals = Proposals(relevances, matcher, ~test)
 
@@ -95,7 +96,7 @@ def run_check(
     compared = lab is not None and len(sources) > 1
     confirmed = confirm_rules(lab, branches, judged, test, track) if lab is not None and compared else {}
 
-    writeup = WriteUp(Illustrator(matcher, dataset.labels, predicted), judged, branches)
+    writeup = WriteUp(Illustrator(matcher, dataset.labels, predicted, dataset.captions), judged, branches)
     concepts, doubtful = writeup.concepts(allowed, options.margin)
     scored = None if predicted is None else score_model(predicted, dataset.labels, options.held_out)
     if model is not None and model.unit is not None:
@@ -105,7 +106,7 @@ def run_check(
         passed={Outcome.PASSED: True, Outcome.FAILED: False}.get(outcome),
         outcome=outcome,
         reasons=reasons,
-        notes=notes,
+        notes=[*dataset.remarks, *notes],
         model=scored,
         concepts=concepts,
         rules=writeup.rule_sets(confirmed),
@@ -119,6 +120,9 @@ def run_check(
             classes=list(schema.classes),
             explained=len(index),
             fitted_schema=schema.to_dict(),
+            skipped=list(dataset.skipped),
+            groups=None if options.groups is None else len(np.unique(groups)),
+            predictors=predictors(codec.facts, dataset.labels, test),
         ),
         margin=options.margin,
         confidence=CONFIDENCE,

@@ -20,6 +20,7 @@ from gnnvet.logic.english import english
 from gnnvet.logic.prolog import Term, Variable, clause, comment, count_clause, rule_clause
 from gnnvet.progress import Track
 from gnnvet.validation.accuracy import balanced_accuracy, score_model
+from gnnvet.validation.concepts import as_smarts
 from gnnvet.validation.illustration import Illustrator
 from gnnvet.validation.results import ClassRules, DataSummary, ModelResult, RuleFindings, WeightedRule
 
@@ -60,7 +61,7 @@ class Study:
     @cached_property
     def _pool(self) -> Pool:
         matcher = Matcher(self.matcher.facts.take(self._training))
-        return Pool(matcher, Language.of(matcher))
+        return Pool(matcher, Language.of(matcher, derived=True))
 
     def _targets(self, of_model: bool) -> Array:
         if of_model and self.probabilities is not None:
@@ -89,7 +90,9 @@ class Study:
                 classes=list(self.schema.classes),
                 explained=len(self._training),
                 fitted_schema=self.schema.to_dict(),
+                skipped=list(self.dataset.skipped),
             ),
+            notes=self.dataset.remarks,
             seed=self.seed,
         )
 
@@ -105,13 +108,17 @@ class Study:
         predicted = [card.decide([values(e.feature)[self.test] for e in card.entries], count) for card in cards]
         scores = [round(balanced_accuracy(classes, truth), 4) if count else None for classes in predicted]
         modelled = self._targets(True).argmax(axis=1) if of_model else None
-        illustrator, classes = Illustrator(self.matcher, self.dataset.labels, modelled), self.schema.classes
+        illustrator, classes = (
+            Illustrator(self.matcher, self.dataset.labels, modelled, self.dataset.captions),
+            self.schema.classes,
+        )
         rules = [
             WeightedRule(
                 name=f"{stem}_{i}",
                 rule=str(entry.feature.rule),
                 english=english(entry.feature.rule, vocabulary(self.schema)),
                 prolog=_clause(f"{stem}_{i}", entry),
+                smarts=as_smarts(entry.feature.rule, self.schema),
                 supports=classes[entry.target],
                 points=entry.points,
                 each=entry.feature.each,

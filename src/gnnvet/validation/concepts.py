@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, StrictBool, StrictInt
 
+from gnnvet.datasets.molecules.layouts import is_chemical
 from gnnvet.errors import InputError, find_name, unknown
 from gnnvet.files import blamed_on, read_toml, require_format
 from gnnvet.graphs.predicates import vocabulary
 from gnnvet.graphs.schema import Schema
+from gnnvet.ilp.matching import Matcher
 from gnnvet.logic.parse import parse_rule, parse_syntax
-from gnnvet.logic.rules import Rule
+from gnnvet.logic.rules import Kind, Rule
 from gnnvet.validation.facets import facets
 
 FORMAT = 1
@@ -21,7 +24,7 @@ EDGES = "edge"
 
 @dataclass(frozen=True)
 class Concept:
-    """A named rule, or a whole attribute.
+    """A named rule, a whole attribute, or a SMARTS pattern.
 
     ``supports`` is the class that the concept is evidence for; without it, any change of the prediction counts.
     ``necessary`` says that no graph is of that class without the concept.
@@ -32,12 +35,24 @@ class Concept:
     supports: str | int | bool | None = None
     _: KW_ONLY
     attribute: str | None = None
+    smarts: str | None = None
     necessary: bool = False
+
+    @classmethod
+    def from_smarts(
+        cls, name: str, smarts: str, supports: str | int | bool | None = None, *, necessary: bool = False
+    ) -> "Concept":
+        return cls(name, supports=supports, smarts=smarts, necessary=necessary)
 
     def __post_init__(self) -> None:
         with blamed_on(f"concept {self.name!r}"):
-            if self.rule is not None and self.attribute is not None:
-                raise InputError("it has both a rule and an attribute; give one")
+            given = (("a rule", self.rule), ("an attribute", self.attribute), ("SMARTS", self.smarts))
+            if len(forms := [form for form, value in given if value is not None]) > 1:
+                raise InputError(f"it has both {forms[0]} and {forms[1]}; give one")
+            if self.smarts is not None:
+                from gnnvet.datasets.molecules.smarts import parse_smarts
+
+                parse_smarts(self.smarts)
             if self.rule is not None:
                 parse_syntax(str(self.rule))
 
@@ -50,6 +65,7 @@ class Claim:
     rule: Rule | None = None
     attribute: str | None = None
     target: int | None = None
+    smarts: str | None = None
 
     @property
     def patterns(self) -> list[Rule]:
@@ -58,16 +74,32 @@ class Claim:
         return [pattern for pattern in dict.fromkeys(found) if pattern.conditions()]
 
 
-def bind(concept: Concept, schema: Schema) -> Claim:
+def as_smarts(rule: Rule | None, schema: Schema) -> str | None:
+    """For molecules, where RDKit is installed. Of a count, the pattern that is counted."""
+    if rule is None or not is_chemical(schema) or find_spec("rdkit") is None:
+        return None
+    from gnnvet.datasets.molecules.smarts import smarts_of
+
+    first = rule.literals[0]
+    counted = len(rule) == 1 and (first.kind, first.op) == (Kind.COUNT, ">=") and len(first.body) == 1
+    return smarts_of(first.body[0] if counted else rule)
+
+
+def bind(concept: Concept, matcher: Matcher) -> Claim:
+    schema = matcher.facts.schema
     with blamed_on(f"concept {concept.name!r}"):
         target = None if concept.supports is None else schema.class_index(concept.supports)
+        if concept.smarts is not None:
+            from gnnvet.datasets.molecules.smarts import rule_of
+
+            facets(rule := rule_of(concept.smarts, matcher))
+            return Claim(concept.name, rule, target=target, smarts=concept.smarts)
         if concept.rule is not None:
-            rule = parse_rule(str(concept.rule), vocabulary(schema))
-            facets(rule)
+            facets(rule := parse_rule(str(concept.rule), vocabulary(schema)))
             return Claim(concept.name, rule, target=target)
         if concept.attribute is None:
-            raise InputError("it needs a rule or an attribute")
-        known = [*schema.node_names, *schema.edge_names]
+            raise InputError("it needs a rule, an attribute or SMARTS")
+        known = schema.editable
         attribute = find_name(concept.attribute, known)
         if attribute is None:
             raise InputError(unknown("attribute", concept.attribute, known))
@@ -113,6 +145,7 @@ class _Entry(BaseModel):
 
     rule: str | None = None
     attribute: str | None = None
+    smarts: str | None = None
     supports: StrictBool | StrictInt | str | None = None
     necessary: bool = False
 

@@ -120,6 +120,18 @@ class Discovery:
         self._wholesale(track)
         return sorted(self.found, key=lambda found: -found.finding.effect.value if found.finding.effect else 0)
 
+    def by_groups(self, lab: Lab, found: Discovered) -> Discovered:
+        """A discovery that was confirmed graph by graph, measured anew with the groups of this lab as the units."""
+        claim, count = found.claim, len(np.unique(lab.groups[self.confirming]))
+        guards = (
+            self._guards(claim.patterns[0]) if claim.rule else [replace(g, whole=g.firm) for g in self._guards(None)]
+        )
+        finding = Examination(lab, claim, Role.DISCOVERED, guards, self.confirming, len(self.found)).run()
+        if any(condition.verdict is Verdict.USED for condition in finding.conditions):
+            return replace(found, finding=finding._replace(verdict=Verdict.USED, note=found.finding.note))
+        note = f"It is confirmed graph by graph, but {count} test groups are too few to be sure of other groups."
+        return replace(found, finding=finding._replace(verdict=Verdict.INCONCLUSIVE, note=note))
+
     def _propose(self, rules: Iterable[Rule]) -> None:
         self._enqueue(screening for rule in rules for screening in self._pruned_if_new(rule, Setting.AS_IS, _PRUNINGS))
 
@@ -248,7 +260,7 @@ class Discovery:
         spoken = {claim.attribute for claim in self.named}
         spoken |= {lit.name for g in guards for lit in g.rule.literals if g.firm and lit.kind is Kind.VALUE}
         schema = lab.codec.schema
-        names = [name for name in (*schema.node_names, *schema.edge_names) if name not in spoken]
+        names = [name for name in schema.editable if name not in spoken]
         claims = [Claim(self._unique(name), attribute=name) for name in names]
         sizes = (claim.rule for claim in self.named if claim.rule and not Rule(tuple(claim.rule.plain())).conditions())
         if (target := follows_size(lab, self.choosing, [lab.matcher.present(rule) for rule in sizes])) is not None:
@@ -269,7 +281,8 @@ class Discovery:
         for literal in (literal for literal in rule.literals if not literal.body):
             value = value_text(literal.value)
             if literal.kind is Kind.VALUE:
-                words.append(value if len(rule) > 1 and not value.isdigit() else f"{literal.name}_{value}")
+                plain = len(rule) > 1 and not value.isdigit() and value not in ("yes", "no")
+                words.append(value if plain else literal.name if value == "yes" else f"{literal.name}_{value}")
             elif literal.kind is Kind.COMPARE:
                 words.append(f"{'low' if literal.op[0] == '<' else 'high'}_{literal.name}")
             elif literal.kind is not Kind.EDGE or len(rule) == 1:

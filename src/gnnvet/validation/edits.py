@@ -48,6 +48,8 @@ def edits_for(literal: Literal, rule: Rule, schema: Schema) -> list[Edit]:
     if literal.attributes[0] not in schema.nodes | schema.edges:
         too_few = literal.op[0] == "<" or literal.value == 0
         return [Edit.JOIN] if too_few else [Edit.REATTACH, Edit.DELETE]
+    if schema.attribute(literal.attributes[0]).derived:
+        return []
     if schema.has_positions and literal.attributes[0] in ("x", "y"):
         return [Edit.MOVE]
     # A rule that reads nothing else holds wherever the values are.

@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from gnnvet.arrays import Array
+from gnnvet.datasets.molecules.layouts import is_chemical
 from gnnvet.graphs.schema import Schema
 from gnnvet.ilp.matching import Matcher
 from gnnvet.logic.rules import Rule
@@ -13,7 +14,7 @@ from gnnvet.validation.facets import facets
 from gnnvet.validation.results import Drawing, DrawnEdge, DrawnNode
 
 _NODES, _PLEASANT_SIZE, _EDGES_PER_NODE = 40, 18, 4
-_ATTRIBUTES = 6
+_ATTRIBUTES, _ATOMS = 6, 80
 _MOTIF = 5
 """A match of so many nodes is drawn with little around it, so that its shape shows."""
 
@@ -23,6 +24,7 @@ class Illustrator:
     matcher: Matcher
     labels: Array | None
     predicted: Array | None
+    names: Array | None = None
 
     def drawings(self, rule: Rule, target: int | None, count: int) -> list[Drawing]:
         """From graphs of the class that the rule supports, of a size that draws well. Its patterns take turns."""
@@ -42,6 +44,7 @@ class Illustrator:
         matcher, facts, schema = self.matcher, self.matcher.facts, self.matcher.facts.schema
         nodes = list(range(*facts.node_ptr[graph : graph + 2]))
         most = _NODES if len(row) < _MOTIF or len(nodes) <= _PLEASANT_SIZE else len(row) + 1
+        most = _ATOMS if is_chemical(schema) else most
         if len(nodes) > most:
             nodes = list(row)
             for node in nodes:
@@ -69,6 +72,7 @@ class Illustrator:
         )
         return Drawing(
             graph=graph,
+            name="" if self.names is None else str(self.names[graph]),
             label=label,
             predicted=predicted,
             cropped=len(nodes) < facts.sizes[graph],

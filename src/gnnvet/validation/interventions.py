@@ -21,6 +21,8 @@ from gnnvet.validation.results import Role
 from gnnvet.validation.screening import screen
 from gnnvet.validation.trials import Setting
 
+_ENOUGH_GROUPS = 40
+
 
 @dataclass(frozen=True, eq=False)
 class Judged:
@@ -40,10 +42,14 @@ def intervene(
     """``proposed`` are the explainers' rules, and ``test`` marks the graphs on which nothing is chosen."""
     choosing, everything = np.flatnonzero(~test), np.arange(len(test))
     guards = [_guard(lab, claim.name, pattern, choosing) for claim, _ in named for pattern in claim.patterns]
+    # With few groups no discovery could ever be sure, so they are first sought graph by graph.
+    few = len(np.unique(lab.groups[test])) < min(_ENOUGH_GROUPS, test.sum() / 2)
+    finder = replace(lab, groups=everything) if few else lab
     discovery = Discovery(
-        lab, [claim for claim, _ in named], guards, choosing, np.flatnonzero(test), language.all_pairs
+        finder, [claim for claim, _ in named], guards, choosing, np.flatnonzero(test), language.all_pairs
     )
-    discovered = discovery.run(Candidates(lab, language, choosing), proposed, track)
+    discovered = discovery.run(Candidates(finder, language, choosing), proposed, track)
+    discovered = [discovery.by_groups(lab, found) for found in discovered] if few else discovered
     guards += [guard for found in discovered for guard in found.guards]
 
     expected = {claim.name for claim, role in named if role is Role.EXPECTED}

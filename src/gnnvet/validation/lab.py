@@ -49,11 +49,18 @@ class Lab:
     @cached_property
     def derived(self) -> dict[str, list[str]]:
         """For each part of a graph, the features that an edit of it would leave out of date."""
-        if self.dataset.rebuild is not None:
+        if self.dataset.rebuild or self.dataset.featurize:
             return {}
         rng = self.rng("derived")
         sample = next(self.pieces(rng.permutation(len(self.dataset))[:400]))
-        return find_derived(self.dataset.graphs.take(sample), self.codec.schema, self.model.predict, rng)
+        found = find_derived(self.dataset.graphs.take(sample), self.codec.schema, self.model.predict, rng)
+        mended = (
+            "edge_index",
+            *(self.codec.schema.nodes | self.codec.schema.edges if not self.codec.schema.join else ()),
+        )
+        return {
+            part: [f for f in features if not (self.dataset.mend and f in mended)] for part, features in found.items()
+        }
 
     def rng(self, *purpose: object) -> np.random.Generator:
         """Randomness that depends on the seed and on what it is for, but not on what ran before."""
@@ -81,9 +88,16 @@ class Lab:
         yield from np.split(graphs, np.flatnonzero(np.diff((np.cumsum(weights) - weights) // _ELEMENTS)) + 1)
 
     def show(self, facts: Facts) -> tuple[Array, Matcher | None]:
-        """The model's probabilities for edited graphs and, if they had to be rebuilt, what became of them."""
+        """The model's probabilities for edited graphs, NaN for invalid ones; and the graphs, if they were changed."""
+        dataset = self.dataset
+        facts = facts if dataset.mend is None else dataset.mend(facts)
+        if dataset.featurize is not None:
+            graphs, valid = dataset.featurize(self.codec.facts, facts)
+            probabilities = np.full((len(facts), self.model.probabilities.shape[1]), np.nan)
+            probabilities[valid] = 0 if graphs is None else self.model.predict(graphs)
+            return probabilities, Matcher(facts)
         graphs = self.codec.encode(facts)
-        if self.dataset.rebuild is None:
-            return self.model.predict(graphs), None
-        graphs = self.dataset.rebuild(graphs)
+        if dataset.rebuild is None:
+            return self.model.predict(graphs), None if dataset.mend is None else Matcher(facts)
+        graphs = dataset.rebuild(graphs)
         return self.model.predict(graphs), Matcher(Codec(graphs, facts.schema).facts)

@@ -71,18 +71,21 @@ class ConditionResult(Value):
 class DrawnNode(Value):
     values: dict[str, str | float]
     variable: str = ""
+    changed: bool = False
 
 
 class DrawnEdge(Value):
     ends: tuple[int, int]
     values: dict[str, str | float]
     matched: bool
+    changed: bool = False
 
 
 class Drawing(Value):
     """One match in its graph, or in the part of a large graph around it."""
 
     graph: int
+    name: str = ""
     label: str | None
     predicted: str | None
     cropped: bool
@@ -99,6 +102,7 @@ class ConceptResult(Value):
     english: str
     prolog: str | None = None
     attribute: str | None = None
+    smarts: str | None = None
     matches: int | None = None
     """The graphs that hold the rule."""
     effect: Effect | None = None
@@ -215,6 +219,17 @@ class ModelResult(Value):
     """In regression: Pearson's correlation with the labels, and the change of the output that is an effect of 1."""
 
 
+class Predictor(Value):
+    """A property whose values from the threshold up go with a class of the labels."""
+
+    name: str
+    english: str
+    supports: str
+    threshold: float
+    auc: float
+    balanced_accuracy: float
+
+
 class DataSummary(Value):
     name: str
     graphs: int
@@ -222,6 +237,10 @@ class DataSummary(Value):
     explained: int
     """The sample of graphs from which rules were learned."""
     fitted_schema: dict[str, object]
+    skipped: list[str] = []
+    """The rows that did not parse."""
+    groups: int | None = None
+    predictors: list[Predictor] = []
 
 
 class WeightedRule(Value):
@@ -229,6 +248,7 @@ class WeightedRule(Value):
     rule: str
     english: str
     prolog: str
+    smarts: str | None = None
     supports: str
     points: int
     each: bool
@@ -260,6 +280,7 @@ class RuleFindings(Value):
     """With a model and labels: rules for the labels, and the model itself, on the same test part."""
     test_graphs: int
     data: DataSummary
+    notes: list[str] = []
     seed: int
 
 

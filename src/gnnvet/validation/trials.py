@@ -97,7 +97,11 @@ class Context:
             facts = facts.take(np.flatnonzero(self._others(facts) < self._others(before)))
         if self.facet.holders != self.facet.pattern and len(facts):
             facts = facts.take(np.flatnonzero(Matcher(facts).present(self.facet.holders)))
-        return Stage(Matcher(facts), lab.show(facts)[0]) if len(facts) else None
+        if not len(facts):
+            return None
+        probabilities, rebuilt = lab.show(facts)
+        valid = ~np.isnan(probabilities[:, 0]) & (rebuilt is None or rebuilt.present(self.facet.holders))
+        return Stage(Matcher(facts.take(np.flatnonzero(valid))), probabilities[valid]) if valid.any() else None
 
     def _others(self, facts: Facts) -> Array:
         matcher = Matcher(facts)
@@ -173,9 +177,10 @@ class Trial:
             after, rebuilt = lab.show(Facts.concatenate([broken, control]))
             count = len(index)
             sample = Sample(broken.graph_origin, before[index], after[:count], after[count:], penalty >= ENTANGLED)
-            self._samples.append(
-                sample if rebuilt is None else sample.where(self._survived(matcher, index, rebuilt, rule))
-            )
+            if rebuilt is not None:
+                valid = ~np.isnan(sample.broken + sample.control)[:, 0]
+                sample = sample.where(valid & self._survived(matcher, index, rebuilt, rule))
+            self._samples.append(sample)
         self.done += 1
 
     def _survived(self, before: Matcher, index: Array, rebuilt: Matcher, rule: Rule | None) -> Array:

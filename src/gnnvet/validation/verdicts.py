@@ -172,8 +172,9 @@ def decide(
         elif concept.name in doubtful and not concept.allowed:
             doubts.append(f"The discovery {concept.name} may outweigh every expected concept: {concept.english}.")
     if not named:
-        found = len(concepts)
+        found = sum(concept.verdict is Verdict.USED for concept in concepts)
         summary = f"interventions confirmed {found or 'no'} concept{'s' * (found > 1)} that the model uses"
+        summary += f", and point to {len(concepts) - found} that more groups could confirm" * (len(concepts) > found)
         return Outcome.EXPLORED, [*failures, *doubts, f"With no expectations there is nothing to pass; {summary}."]
     if failures or doubts:
         return Outcome.FAILED if failures else Outcome.UNDECIDED, failures + doubts

@@ -64,7 +64,7 @@ class Shrinker:
         smaller, gone = facts.without_nodes(nodes), np.isin(np.arange(len(cost)), nodes)
         links = np.flatnonzero(gone[facts.ends].any(axis=1) & facts.visible)
         control = reattach(matcher, links, facts.ends[links, 1 * gone[facts.ends[links, 0]]], board.cost(False), rng)
-        for name in facts.schema.node_names:
+        for name in (name for name in facts.schema.editable if name in facts.schema.nodes):
             control = _resample(board, self.workshop, control, name, gone)
         control = control.where(np.isfinite(board.harm(Matcher(control), self.guards)), facts)
         return Proposal(smaller, control, np.where(wanted > 0, board.harm(Matcher(smaller), self.guards), np.inf))

@@ -13,7 +13,7 @@ from gnnvet.logic.rules import Rule
 from gnnvet.logic.subsumption import subsumes
 from gnnvet.validation.branches import EXPECTATIONS, Branch
 from gnnvet.validation.comparison import compare
-from gnnvet.validation.concepts import Claim
+from gnnvet.validation.concepts import Claim, as_smarts
 from gnnvet.validation.examination import wording
 from gnnvet.validation.illustration import Illustrator
 from gnnvet.validation.interventions import Judged
@@ -93,6 +93,7 @@ class WriteUp:
             english=sentence,
             prolog=rule_clause(claim.name, rule) if rule else None,
             attribute=claim.attribute,
+            smarts=claim.smarts or as_smarts(rule, schema),
             matches=int(self.illustrator.matcher.present(rule).sum()) if rule else None,
             drawings=self.illustrator.drawings(rule, claim.target, 3) if rule else [],
             **judged.finding._asdict(),

@@ -12,10 +12,11 @@ from gnnvet.datasets.tables import number, read_table
 from gnnvet.errors import InputError
 from gnnvet.files import blamed_on
 from gnnvet.graphs.dataset import Dataset
-from gnnvet.graphs.schema import Schema
+from gnnvet.graphs.schema import Attribute, Schema
 from gnnvet.progress import Track, silent
 
 _COLUMNS = ("color", "shape", "size", "position")
+_PIXELS = {"size": 2.2, "x": 1.6, "y": 1.1}
 _COLOR_NAMES = {rgb: name for name, rgb in COLORS.items()}
 
 
@@ -25,16 +26,41 @@ def class_folders(folder: Path) -> dict[str, Path]:
 
 
 def read_kandinsky(folder: Path, schema: Schema) -> Dataset:
-    figures = {name: [_read_figure(path) for path in _tables(place)] for name, place in class_folders(folder).items()}
+    """From the tables or, where there are none, from the pictures."""
+    places = class_folders(folder)
+    figures = {name: list(map(_read_figure, _files(place, ".csv"))) for name, place in places.items()}
+    if not any(figures.values()):
+        figures, schema = _read_pictures({name: _files(place, ".png") for name, place in places.items()}, schema)
     with blamed_on(folder):
+        if empty := [name for name, part in figures.items() if not part and _files(places[name], ".png")]:
+            raise InputError(f"{empty[0]} has only pictures, but other classes have tables; give all the same")
         if not any(figures.values()):
-            raise InputError("its class folders hold no CSV file")
+            raise InputError("its class folders hold no CSV file and no PNG file")
         return as_dataset(figures, schema, folder.resolve().name)
 
 
-def _tables(folder: Path) -> list[Path]:
+def _read_pictures(paths: Mapping[str, Sequence[Path]], schema: Schema) -> tuple[dict[str, list[Figure]], Schema]:
+    """Tolerances that the schema does not give allow for the pixels of the smallest picture."""
+    figures: dict[str, list[Figure]] = {name: [] for name in paths}
+    sides = []
+    for name, path in ((name, path) for name, part in paths.items() for path in part):
+        from gnnvet.datasets.kandinsky.segmentation import segment
+
+        with blamed_on(path):
+            figure, side = segment(path)
+        figures[name].append(figure)
+        sides.append(side)
+    nodes = dict(schema.nodes)
+    for name, pixels in _PIXELS.items() if sides else ():
+        given = nodes.get(name, Attribute())
+        tolerance = round(pixels / min(sides), 4) if given.tolerance is None else given.tolerance
+        nodes[name] = Attribute.model_validate(given.model_dump(exclude_unset=True) | {"tolerance": tolerance})
+    return figures, schema.model_copy(update={"nodes": nodes})
+
+
+def _files(folder: Path, suffix: str) -> list[Path]:
     """In the order of their numbers."""
-    paths = [path for path in folder.iterdir() if path.suffix.lower() == ".csv" and not path.name.startswith(".")]
+    paths = [path for path in folder.iterdir() if path.suffix.lower() == suffix and not path.name.startswith(".")]
     return sorted(paths, key=lambda path: ([int(digits) for digits in re.findall(r"\d+", path.name)], path.name))
 
 
@@ -44,7 +70,9 @@ def _read_figure(path: Path) -> Figure:
         if not 0 < len(table.lines) <= MAX_OBJECTS:
             raise InputError(f"it has {len(table.lines)} objects; a figure has 1 to {MAX_OBJECTS}")
         objects = []
-        for line, color, shape, size, position in zip(table.lines, *(table.cells[c] for c in _COLUMNS), strict=True):
+        for line, color, shape, size, position in zip(
+            table.lines, *(table.cells[c].tolist() for c in _COLUMNS), strict=True
+        ):
             with blamed_on(f"line {line}"):
                 if not shape:
                     raise InputError("the shape is missing")
