@@ -17,8 +17,8 @@ from gnnvet.explainers.run import EXPLAINERS
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
-def table(dataset, graphs, marks, example, seed):
-    model = gnnvet.train(dataset, arch="gine", seed=seed)
+def table(dataset, graphs, marks, example, arch, seed):
+    model = gnnvet.train(dataset, arch=arch, seed=seed)
     seconds, report = timed(
         gnnvet.check, model, dataset, expect=EXAMPLES / example / "expect.toml", explainer=EXPLAINERS, seed=seed
     )
@@ -32,9 +32,9 @@ def table(dataset, graphs, marks, example, seed):
 
 def main(mutagenicity, seed=0):
     figures = as_dataset(generate("symmetry", 1000, seed=int(seed)), gnnvet.Schema(), "symmetry")
-    table(figures, *mirror_pairs(figures), "kandinsky", int(seed))
+    table(figures, *mirror_pairs(figures), "kandinsky", "gine", int(seed))
     molecules = gnnvet.load_data(mutagenicity, schema=EXAMPLES / "mutagenicity/schema.toml")
-    table(molecules, *marked_mutagens(mutagenicity, molecules.schema), "mutagenicity", int(seed))
+    table(molecules, *marked_mutagens(mutagenicity, molecules.schema), "mutagenicity", "gcn", int(seed))
 
 
 if __name__ == "__main__":

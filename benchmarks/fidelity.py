@@ -21,10 +21,13 @@ import gnnvet
 
 SETS = {
     "Mutagenicity": (2, 0.76, Path(__file__).parent.parent / "examples/mutagenicity/schema.toml"),
+    "BBBP/BBBP.csv": (2, 0.96, gnnvet.Schema(label="p_np")),
     "BAMultiShapes": (3, 0.8, None),
 }
 """Layers, the accuracy at which training stops, and the schema."""
 SEEDS = (0, 1, 2)
+ELEMENTS = 64
+"""Of the features of an atom from SMILES, the GCN gets only the element."""
 
 
 class GCN(torch.nn.Module):
@@ -34,6 +37,7 @@ class GCN(torch.nn.Module):
         self.head = torch.nn.Linear(32, 2)
 
     def forward(self, x, edge_index, batch):
+        x = x if x.is_floating_point() else torch.eye(ELEMENTS)[x[:, 0]]
         x = self.layers[0](x, edge_index).relu()
         for layer in self.layers[1:]:
             x = layer(x, edge_index)
@@ -41,7 +45,7 @@ class GCN(torch.nn.Module):
 
 
 def trained(train, test, layers, enough):
-    model = GCN(train[0].num_features, layers)
+    model = GCN(train[0].num_features if train[0].x.is_floating_point() else ELEMENTS, layers)
     optimiser, (whole,) = torch.optim.Adam(model.parameters(), lr=0.005), DataLoader(test, len(test))
     for _ in range(200):
         for batch in DataLoader(train, 64, shuffle=True):
@@ -77,6 +81,7 @@ def main():
     curves = {}
     for name, (layers, enough, schema) in SETS.items():
         data = gnnvet.load_data(Path(os.environ["GNNVET_DATA"], name), schema=schema)
+        name = data.name
         rows, sizes = zip(*(measure(gnnvet.to_pyg(data), data.schema, layers, enough, s) for s in SEEDS), strict=True)
         curves[name] = np.mean(sizes, axis=0).tolist()
         for title, row in (*zip(SEEDS, rows, strict=True), ("mean", np.mean(rows, axis=0))):
@@ -88,7 +93,7 @@ def main():
 def plot(curves, path):
     figure = Figure(figsize=(5.5, 3.2), layout="constrained")
     axes = figure.subplots()
-    for (name, curve), style in zip(curves.items(), ("o-", "s--"), strict=True):
+    for (name, curve), style in zip(curves.items(), ("o-", "^:", "s--"), strict=True):
         axes.plot(100 * np.array(curve), style, markersize=3, label=name)
     axes.set(xlabel="rules", ylabel="balanced fidelity, %", ylim=(50, 100), xlim=(0, 30))
     axes.grid(alpha=0.3)

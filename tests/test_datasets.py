@@ -170,9 +170,7 @@ def test_relevance_is_read_back(tmp_path, name):
 
 
 def test_an_edge_listed_once_scores_both_directions(tmp_path):
-    graphs = gnnvet.load_data(
-        [Data(x=torch.ones(3, 1), edge_index=torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]]))] * 2
-    )
+    graphs = gnnvet.load_data([Data(x=torch.ones(3, 1), edge_index=torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]]))] * 2)
     (tmp_path / "w.csv").write_text("Weights\nGraph ID;Source;Target;Weight\n2;5;4;-0,5\n1;1;2;1\n1;2;1;2\n")
     assert read_relevance(tmp_path / "w.csv", graphs).edges.tolist() == [1, 2, 0, 0, -0.5, -0.5, 0, 0]
 

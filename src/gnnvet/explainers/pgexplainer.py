@@ -72,7 +72,7 @@ class _Scorer(nn.Module):
         return self.second(hidden).gather(1, batch.job.classes[batch.graph, None])[:, 0]
 
 
-def pgexplainer(job: Job, *, epochs: int = 30, rate: float = 0.003, size: float = 0.0, v: int = 0) -> Scores:
+def pgexplainer(job: Job, *, epochs: int = 30, rate: float = 0.003, size: float = 0.0) -> Scores:
     """A ``size``, such as the authors' 0.05, puts their penalties on size and entropy in the place of the budget.
 
     A node scores as its best edge.
@@ -94,11 +94,7 @@ def pgexplainer(job: Job, *, epochs: int = 30, rate: float = 0.003, size: float 
             logits = (scorer(batch) + noise) / temperature
             mask = logits.sigmoid() if size else batch.masks(logits, budgets)
             masks.edges = mask.index_select(0, batch.link_of_edge)
-            loss = 0 if v else cross_entropy(masks.logits(), batch.job.classes, reduction="sum")
-            if v:
-                from gnnvet.gnn.adapter import margin
-                m = margin(masks.logits(), batch.job.classes)
-                loss = [0, -m.sum(), -torch.asinh(m).sum(), torch.nn.functional.softplus(torch.as_tensor(job.model.margins(batch.job.graphs, batch.job.targets)) - m).sum()][v]
+            loss = cross_entropy(masks.logits(), batch.job.classes, reduction="sum")
             if size:
                 loss = loss + size * masks.edges.sum() + (entropy(mask) / batch.graph.bincount()[batch.graph]).sum()
             return gradients(loss, weights)

@@ -31,11 +31,13 @@ class Dataset:
     rebuild: Callable[[GraphSet], GraphSet] | None = None
     """Recomputes derived features after an edit."""
     plausible: Callable[[Facts], Array] | None = None
-    """Which edited graphs could occur in such data. Edits prefer those."""
+    """How well each edited graph could occur in such data, from 0 to 1. Edits prefer those that could."""
     values: Array | None = None
     """In regression, the number to be predicted for each graph; NaN where it is not known."""
-    mend: Callable[[Facts], Facts] | None = None
-    """Brings edited facts into line: hydrogens after a change of bonds, neighbours after a move."""
+    mend: Callable[[Facts], tuple[Facts, Array]] | None = None
+    """Brings edited facts into line, as with hydrogens after a change of bonds, and tells which graphs are valid."""
+    faults: Callable[[Facts], Array] | None = None
+    """The nodes that an edit has made invalid."""
     featurize: Callable[[Facts, Facts], tuple[GraphSet | None, Array]] | None = None
     """From the data's facts and edited ones: what the model gets for those that are valid, and which those are."""
     columns: Mapping[str, Array] = field(default_factory=dict)

@@ -122,7 +122,9 @@ class Facts:
         )
 
     def replaced(self, index: Array, others: "Facts") -> "Facts":
-        """With other graphs in the place of those at ``index``."""
+        """With other graphs in the place of those at ``index``, which is sorted."""
+        if len(index) == len(self):
+            return others
         order = np.arange(len(self))
         order[index] = len(self) + np.arange(len(others))
         return Facts.concatenate([self, others]).take(order) if len(index) else self

@@ -60,8 +60,12 @@ def _sentence(rule: Rule, vocabulary: Vocabulary, known: Collection[str]) -> str
         clauses, nested = [short + " with no other edge among them" * bool(gaps)], [n for n in nested if n not in gaps]
     elif not known and (ring := _ring(pairs)):
         sides = {frozenset(pair) for pair in zip(ring, ring[1:] + ring[:1], strict=True)}
-        rest = (lit for lit in rule.literals if lit.kind is not Kind.EDGE or frozenset(lit.variables) not in sides)
+        along = [literal for literal in plain if literal.on_edge and frozenset(literal.variables) in sides]
+        kinds = {edge_phrase(group, vocabulary) for pair, group in pairs.items() if frozenset(pair) in sides}
+        edge = kinds.pop() if len(kinds) == 1 else ""
+        rest = (lit for lit in rule.literals if lit not in along or not (edge or lit.kind is Kind.EDGE))
         first = f"{noun_phrase([], vocabulary).several(len(ring))} {listed(ring)} form a ring"
+        first += f", each joined by {edge}" * bool(edge)
         return ", where ".join(filter(None, [first, _sentence(Rule(tuple(rest)), vocabulary, ring)]))
     else:
         named |= {v for literal in nested for v in literal.variables}
@@ -132,7 +136,11 @@ def _clauses(
         head = f"another {noun.head}" if again else Noun(noun.head, "").one()
         return f"{head} {variable}{noun.tail}" if lettered else head + noun.tail
 
-    clauses, subject = [f"{v} is {nouns[v].one()}" for v in seen if nouns[v] != bare], ""
+    alike = {noun: [v for v in seen if nouns[v] == noun] for noun in map(nouns.__getitem__, seen) if noun != bare}
+    clauses, subject = (
+        [f"{'each of ' * (len(own) > 1)}{listed(own)} is {noun.one()}" for noun, own in alike.items()],
+        "",
+    )
     for (one, other), group in pairs.items():
         start = "" if one == subject else f"{mention(one)} "
         clauses.append(f"{start}{verb_phrase(group, vocabulary)} {mention(other)}")

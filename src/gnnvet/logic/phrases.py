@@ -90,8 +90,11 @@ def edge_phrase(literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
     """The edge that the literals ask for ("a double bond"), or nothing when any edge will do."""
     typed = [lit for lit in literals if lit.on_edge and lit.kind is not Kind.EDGE]
     bonds = [lit for lit in typed if lit.name == "bond" and str(lit.value).isalpha()][:1]
-    measures = [_measure(lit, vocabulary) for lit in typed if lit not in bonds]
-    head = indefinite(f"{bonds[0].value} bond") if bonds else "an edge" if measures else ""
+    flags = [lit for lit in typed if lit.name == "conjugated" and lit.value in ("yes", "no")]
+    measures = [_measure(lit, vocabulary) for lit in typed if lit not in (*bonds, *flags)]
+    words = [*("non-" * (lit.value == "no") + lit.name for lit in flags), *(str(lit.value) for lit in bonds)]
+    plain = "a bond" if vocabulary.noun == "atom" else "an edge"
+    head = indefinite(f"{' '.join(words)} bond") if words else plain if measures else ""
     return head + (f" with {listed(measures)}" if measures else "")
 
 

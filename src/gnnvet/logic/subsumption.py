@@ -86,3 +86,11 @@ def _tighter(given: Literal, wanted: Literal) -> bool:
     if given.op != "==" and given.op[0] != wanted.op[0]:
         return False
     return bool(COMPARISONS[wanted.op](given.value, wanted.value))
+
+
+def symmetric(rule: Rule, one: Literal, other: Literal) -> bool:
+    """Whether renaming the variables turns one condition into the other and the rule into itself, as in a ring."""
+    if one.on(*other.variables) != other:
+        return False
+    marked = [Rule((*rule.literals, Literal(Kind.VALUE, "", literal.variables))) for literal in (one, other)]
+    return subsumes(*marked)

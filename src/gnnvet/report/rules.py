@@ -1,6 +1,5 @@
 """Rules for whole graphs, as a classifier and as a report."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,13 +15,14 @@ from gnnvet.graphs.dataset import Dataset
 from gnnvet.graphs.facts import Codec
 from gnnvet.graphs.fitting import fit_schema
 from gnnvet.ilp.matching import Matcher
-from gnnvet.ilp.scorecard import NEVER, Scorecard
+from gnnvet.ilp.scorecard import Scorecard
 from gnnvet.progress import silent
-from gnnvet.report.document import Document, render, table
+from gnnvet.report import text
+from gnnvet.report.document import Document, render
 from gnnvet.report.picture import picture
 from gnnvet.validation.class_rules import Study
 from gnnvet.validation.evidence import Evidence
-from gnnvet.validation.results import ClassRules, RuleFindings, WeightedRule
+from gnnvet.validation.results import RuleFindings, WeightedRule
 
 
 @dataclass(eq=False, repr=False)
@@ -59,18 +59,17 @@ class Rules(Document, Sequence[WeightedRule]):
     def to_html(self) -> str:
         schema = self._study.schema
         context = {"findings": self.findings, "picture": lambda drawing: picture(drawing, schema)}
-        return render("rules.html", headline=_headline, start=_start, when=_when, **context)
+        return render("rules.html", text=text, **context)
 
     def summary(self) -> RenderableType:
         findings, found = self.findings, self.findings.class_rules
-        lines = [Text(_headline(found, findings.test_graphs), "bold"), *map(Text, findings.notes)]
+        lines = [Text(text.rules_headline(found, findings.test_graphs), "bold"), *map(Text, findings.notes)]
         if findings.model and findings.label_rules and findings.label_rules.on_labels:
             scores = (part.balanced_accuracy for part in (findings.model, findings.label_rules.on_labels))
             lines.append(
                 Text("On the labels the model scores {:.1%}, and rules for the labels {:.1%}.".format(*scores))
             )
-        rows = [(f"{rule.points:+}", rule.supports, _when(rule)) for rule in found.rules]
-        return Group(*lines, Text(_start(found)), "", table(("points", "class", "rule"), rows))
+        return Group(*lines, Text(text.start(found)), "", text.scorecard(found))
 
     def save(self, folder: str | Path, *, facts: bool = False) -> None:
         """Write report.html, report.json and rules.pl; with ``facts`` also facts.pl, which holds all the graphs."""
@@ -79,25 +78,3 @@ class Rules(Document, Sequence[WeightedRule]):
             rules = {str(i): entry.feature.rule for i, entry in enumerate(card.entries)}
             files["facts.pl"] = Evidence(self._study.matcher, rules, [], np.zeros(0)).facts_program()
         self._write(folder, {"rules.pl": self._study.program(card), **files})
-
-
-def _headline(found: ClassRules, graphs: int) -> str:
-    subject = f"{len(found.rules)} rule{'s' * (len(found.rules) != 1)} for the "
-    subject += "labels" if found.target == "labels" else "model's predictions"
-    return f"{subject}: {found.score:.1%} balanced accuracy on {graphs:,} test graphs." if graphs else f"{subject}."
-
-
-def _when(rule: WeightedRule) -> str:
-    if not rule.each:
-        return f"if {rule.english}"
-    single = re.fullmatch(r"there is an? ((?:(?! and an?).)*)", rule.english)
-    return f"for each {single[1]}" if single else f"each time that {rule.english}"
-
-
-def _start(found: ClassRules) -> str:
-    starts = (
-        f"Class {name} " + ("never wins." if points == NEVER else f"starts with {points}.")
-        for name, points in found.start.items()
-        if points
-    )
-    return " ".join(["The class with the most points wins.", *starts])

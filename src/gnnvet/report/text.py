@@ -1,11 +1,24 @@
 """The verdict in a few lines, for a terminal."""
 
+import re
+
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from gnnvet.ilp.scorecard import NEVER
 from gnnvet.report.document import table
-from gnnvet.validation.results import ConceptResult, Estimate, Findings, ModelResult, Outcome, Role, Verdict
+from gnnvet.validation.results import (
+    ClassRules,
+    ConceptResult,
+    Estimate,
+    Findings,
+    ModelResult,
+    Outcome,
+    Role,
+    Verdict,
+    WeightedRule,
+)
 
 HEADLINES = {
     Outcome.PASSED: "Passed",
@@ -58,6 +71,33 @@ def figure(value: float | None) -> str:
     return "" if value is None else f"{round(value, 2) + 0.0:.2f}"
 
 
+def rules_headline(found: ClassRules, graphs: int | None = None) -> str:
+    subject = f"{len(found.rules)} rule{'s' * (len(found.rules) != 1)} for the "
+    subject += "labels" if found.target == "labels" else "model's predictions"
+    tested = "the test half" if graphs is None else f"{graphs:,} test graphs"
+    return f"{subject}." if found.score is None else f"{subject}: {found.score:.1%} balanced accuracy on {tested}."
+
+
+def when(rule: WeightedRule) -> str:
+    if not rule.each:
+        return f"if {rule.english}"
+    single = re.fullmatch(r"there is an? ((?:(?! and an?).)*)", rule.english)
+    return f"for each {single[1]}" if single else f"each time that {rule.english}"
+
+
+def start(found: ClassRules) -> str:
+    starts = (
+        f"Class {name} " + ("never wins." if points == NEVER else f"starts with {points}.")
+        for name, points in found.start.items()
+        if points
+    )
+    return " ".join(["The class with the most points wins.", *starts])
+
+
+def scorecard(found: ClassRules) -> Table:
+    return table(("points", "class", "rule"), ((f"{rule.points:+}", rule.supports, when(rule)) for rule in found.rules))
+
+
 def _explainers(findings: Findings) -> Table:
     rows = (
         (e.source, interval(e.faithfulness), f"{e.confirmed} of {e.rules}", interval(e.with_expectations), e.diagnosis)
@@ -78,9 +118,16 @@ def summary(findings: Findings) -> RenderableType:
             Text.assemble(concept.name, "\n", (concept.role, "dim")),
             Text(concept.verdict, _STYLES[tone(concept, concept.verdict)]),
             Text(interval(concept.effect)),
-            Text(concept.english + supports),
+            Text(concept.english + supports + f". {concept.note}" * bool(concept.attribute and concept.note)),
         )
     parts += ["", concepts] if findings.concepts else []
+    confirmed = any(concept.verdict is Verdict.USED and concept.prolog for concept in findings.concepts)
+    if findings.description and findings.description.rules and not confirmed:
+        parts += [
+            "",
+            Text(f"{rules_headline(findings.description)} They are not confirmed."),
+            scorecard(findings.description),
+        ]
     if findings.model is None:
         for rules in findings.rules:
             parts += ["", Text(f"Rules {rules.branch} from {rules.source}, for {rules.supports}:", "bold")]

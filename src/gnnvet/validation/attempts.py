@@ -36,6 +36,7 @@ class Workshop:
 
     donors: Donors
     plausible: Callable[[Facts], Array] | None = None
+    faults: Callable[[Facts], Array] | None = None
 
     def implausibility(self, before: Facts, *edited: Facts) -> Array:
         if self.plausible is None:

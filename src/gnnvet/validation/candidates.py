@@ -1,7 +1,7 @@
 """Rules that a model might go by: single conditions, and rules learned from its predictions."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations, product
 
 import numpy as np
@@ -14,6 +14,7 @@ from gnnvet.ilp.language import Language
 from gnnvet.ilp.learner import learn
 from gnnvet.ilp.matching import Matcher
 from gnnvet.ilp.pool import Pool
+from gnnvet.ilp.scorecard import Scorecard
 from gnnvet.ilp.scoring import Effort, learn_scorecards
 from gnnvet.ilp.search import Search
 from gnnvet.ilp.thresholds import tuned
@@ -83,10 +84,18 @@ class Candidates:
         for target, lift in product(self._classes, _LIFTS):
             yield from learn(self._search, self._predicted == target, lift=lift, max_rules=4, strict=False).rules
 
+    @cached_property
+    def _pool(self) -> Pool:
+        return Pool(self._matcher, self.language)
+
+    @cached_property
+    def card(self) -> Scorecard:
+        """A short scorecard for the predictions."""
+        return next(learn_scorecards(self._pool, self._probabilities, max_rules=_WEIGHTED, effort=_EFFORT))
+
     def weighted(self) -> Iterator[Rule]:
-        """The patterns of a short scorecard for the predictions. These reach rings, houses and grids."""
-        pool = Pool(self._matcher, self.language)
-        card = next(learn_scorecards(pool, self._probabilities, max_rules=_WEIGHTED, effort=_EFFORT))
+        """The patterns of the scorecard. These reach rings, houses and grids."""
+        pool, card = self._pool, self.card
         patterns = (facet.pattern for entry in card.entries for facet in facets(entry.feature.rule))
         yield from (pattern for pattern in dict.fromkeys(patterns) if pattern.conditions() == pattern)
         # Motifs that always come together fit equally well, and a scorecard takes only one of them.

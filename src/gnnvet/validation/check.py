@@ -1,6 +1,7 @@
 """The whole check, from graphs and a model to findings."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +12,12 @@ from gnnvet.graphs.facts import Codec
 from gnnvet.graphs.relevance import Parts
 from gnnvet.ilp.aleph import Aleph
 from gnnvet.ilp.language import Language
-from gnnvet.ilp.matching import Matcher
+from gnnvet.ilp.matching import Matcher, TooCostlyError
 from gnnvet.progress import Track, silent
 from gnnvet.validation.accuracy import score_model, score_regression
 from gnnvet.validation.audit import audit, confirm_rules
 from gnnvet.validation.branches import EXPECTATIONS, Sample, Source, expected_relevance, learn_branches, sample_graphs
+from gnnvet.validation.class_rules import Study
 from gnnvet.validation.concepts import Expectations, bind
 from gnnvet.validation.evidence import Evidence
 from gnnvet.validation.examination import Finding
@@ -81,18 +83,26 @@ def run_check(
     sources, notes = explain(index, sample.subgraphs.parts(part.graphs.node_ptr), sample.matches([c for c, _ in named]))
     if "features" in schema.nodes.keys() - dataset.schema.nodes.keys():
         notes.append("The node features are too many to guess at, so no rule reads them. Name them in a schema.")
-    relevances, wanted = [source.relevance for source in sources], expected_relevance(part, part_matcher, expected, sample.classes)
+    relevances, wanted = (
+        [source.relevance for source in sources],
+        expected_relevance(part, part_matcher, expected, sample.classes),
+    )
     branches = learn_branches(sample, language, [*relevances, wanted], options.aleph)
     proposals = Proposals(relevances, matcher, ~test)
 
     judged: Sequence[Judged]
+    description = None
     lab = None if model is None else Lab(dataset, codec, matcher, model, groups, options.margin, options.seed)
     if lab is None:
         judged = [Judged(*pair, Finding(Verdict.NOT_TESTED, None, "There is no model to test.", [])) for pair in named]
     else:
         learned = (rule for branch in branches if branch.source != EXPECTATIONS for rule in branch.theory.rules)
         proposed = [rule.conditions() for rule in learned if rule.conditions()]
-        judged = intervene(lab, named, [*proposed, *proposals.rules], language, test, track)
+        judged, card = intervene(lab, named, [*proposed, *proposals.rules], language, test, track)
+        study = Study(dataset, schema, lab.model.probabilities, test, False, len(card.entries), options.seed)
+        study.matcher = matcher
+        with suppress(TooCostlyError):
+            description = study.written([card], True, "summary")
     compared = lab is not None and len(sources) > 1
     confirmed = confirm_rules(lab, branches, judged, test, track) if lab is not None and compared else {}
 
@@ -111,6 +121,7 @@ def run_check(
         concepts=concepts,
         rules=writeup.rule_sets(confirmed),
         comparisons=writeup.comparisons(sample.groups, rng),
+        description=description,
         highlights=[found for relevance in relevances for found in highlights(relevance, sample)],
         prototypes=proposals.written(),
         explainers=audit(lab, sample, sources, wanted, branches, confirmed, concepts) if lab and compared else [],

@@ -80,8 +80,8 @@ class Study:
         predicted = self._targets(True).argmax(axis=1)
         model = self._on_labels(predicted[self.test]) if both else None
         return RuleFindings(
-            class_rules=self._written(cards, modelled, "rule"),
-            label_rules=self._written(self.learn(False, track, _SECOND), False, "label_rule") if both else None,
+            class_rules=self.written(cards, modelled, "rule"),
+            label_rules=self.written(self.learn(False, track, _SECOND), False, "label_rule") if both else None,
             model=model and model.model_copy(update={"held_out": self.unseen}),
             test_graphs=int(self.test.sum()),
             data=DataSummary(
@@ -102,7 +102,7 @@ class Study:
             return None
         return score_model(predicted, labels[self.test], np.ones(len(predicted), dtype=bool))
 
-    def _written(self, cards: list[Scorecard], of_model: bool, stem: str) -> ClassRules:
+    def written(self, cards: list[Scorecard], of_model: bool, stem: str) -> ClassRules:
         values = cache(lambda feature: Feature.values(feature, self.matcher))
         truth, count = self._targets(of_model).argmax(axis=1)[self.test], int(self.test.sum())
         predicted = [card.decide([values(e.feature)[self.test] for e in card.entries], count) for card in cards]

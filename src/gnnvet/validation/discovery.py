@@ -130,7 +130,9 @@ class Discovery:
         if any(condition.verdict is Verdict.USED for condition in finding.conditions):
             return replace(found, finding=finding._replace(verdict=Verdict.USED, note=found.finding.note))
         note = f"It is confirmed graph by graph, but {count} test groups are too few to be sure of other groups."
-        return replace(found, finding=finding._replace(verdict=Verdict.INCONCLUSIVE, note=note))
+        return replace(
+            found, finding=finding._replace(verdict=Verdict.INCONCLUSIVE, note=f"{found.finding.note} {note}".strip())
+        )
 
     def _propose(self, rules: Iterable[Rule]) -> None:
         self._enqueue(screening for rule in rules for screening in self._pruned_if_new(rule, Setting.AS_IS, _PRUNINGS))

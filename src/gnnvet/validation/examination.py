@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from gnnvet.arrays import Array
 from gnnvet.graphs.predicates import vocabulary
 from gnnvet.logic.english import condition_english
 from gnnvet.logic.phrases import listed, word
-from gnnvet.logic.rules import Kind, Literal, Rule, quote
-from gnnvet.logic.subsumption import subsumes
+from gnnvet.logic.rules import Kind, Literal, quote
+from gnnvet.logic.subsumption import symmetric
 from gnnvet.validation import verdicts
 from gnnvet.validation.board import Guard
 from gnnvet.validation.breaking import Breaker
@@ -42,7 +44,8 @@ def wording(claim: Claim, noun: str, on_edges: bool = False) -> tuple[str, str]:
     if claim.attribute == EDGES:
         return "edge_count", "the number of edges"
     arguments, owners = ("A, B", "edges") if on_edges else ("A", f"{noun}s")
-    return f"{quote(claim.attribute)}({arguments}, _)", f"the {word(claim.attribute)} of the {owners}"
+    special = {"aromatic": f"which {owners} are aromatic", "bond": "the kinds of bond"}.get(claim.attribute)
+    return f"{quote(claim.attribute)}({arguments}, _)", special or f"the {word(claim.attribute)} of the {owners}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +114,7 @@ class Examination:
         words = vocabulary(self.lab.codec.schema)
         found: dict[Literal, ConditionResult] = {}
         for literal in literals:
-            twin = next((found[other] for other in found if _symmetric(facet.pattern, other, literal)), None)
+            twin = next((found[other] for other in found if symmetric(facet.pattern, other, literal)), None)
             texts = {"literal": str(literal), "english": condition_english(literal, words)}
             if facet.within is not None and len(facet.conditions) + len(facet.within.body) == 2:
                 texts = {"literal": str(facet.within), "english": condition_english(facet.within, words)}
@@ -172,10 +175,22 @@ class Examination:
         verdict, effect, note = verdicts.judge_condition(
             results, lab.margin, lambda _: self._stale((name or "",), trial.edit)
         )
+        if verdict is Verdict.USED and name in schema.editable and not schema.attribute(name).categorical:
+            note = f"{note} {self._direction(name, context)}".strip()
         literal, english = wording(self.claim, schema.noun, name in schema.edges)
         return ConditionResult(
             literal=literal, english=english, verdict=verdict, effect=effect, note=note, edits=results
         )
+
+    def _direction(self, name: str, context: Context) -> str:
+        """Which class gains when all values of a number rise by half their standard deviation."""
+        facts, step = context.stages(0)[0].matcher.facts, self.lab.codec.facts.values(name).std() / 2
+        lower, higher = (self.lab.show(facts.with_values(name, facts.values(name) + way * step))[0] for way in (-1, 1))
+        gains = np.nan_to_num(higher - lower)
+        best = int(gains.mean(axis=0).argmax())
+        if gains[:, best].mean() < max(self.lab.margin, np.abs(gains[:, best]).mean() / 2):
+            return ""
+        return f"Higher values count for {facts.schema.classes[best]}."
 
     def _settled(self, results: Sequence[EditResult], composite: bool) -> bool:
         """Whether an effect is sure; in a concept of several conditions, by an edit that keeps the counts."""
@@ -211,11 +226,3 @@ class Examination:
         if edit.structural:
             touched = (STRUCTURE,) if edit is Edit.REWIRE else (STRUCTURE, DEGREES)
         return sorted({feature for part in touched for feature in self.lab.derived.get(part, [])})
-
-
-def _symmetric(rule: Rule, one: Literal, other: Literal) -> bool:
-    """Whether renaming the variables turns one condition into the other and the rule into itself, as in a ring."""
-    if one.on(*other.variables) != other:
-        return False
-    marked = [Rule((*rule.literals, Literal(Kind.VALUE, "", literal.variables))) for literal in (one, other)]
-    return subsumes(*marked)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gnnvet.arrays import Array
 from gnnvet.ilp.language import Language
+from gnnvet.ilp.scorecard import Scorecard
 from gnnvet.logic.rules import Rule
 from gnnvet.logic.subsumption import subsumes
 from gnnvet.progress import Track
@@ -38,8 +39,11 @@ def intervene(
     language: Language,
     test: Array,
     track: Track,
-) -> list[Judged]:
-    """``proposed`` are the explainers' rules, and ``test`` marks the graphs on which nothing is chosen."""
+) -> tuple[list[Judged], Scorecard]:
+    """The verdicts, and the scorecard that discovery learned for the predictions.
+
+    ``proposed`` are the explainers' rules, and ``test`` marks the graphs on which nothing is chosen.
+    """
     choosing, everything = np.flatnonzero(~test), np.arange(len(test))
     guards = [_guard(lab, claim.name, pattern, choosing) for claim, _ in named for pattern in claim.patterns]
     # With few groups no discovery could ever be sure, so they are first sought graph by graph.
@@ -48,7 +52,7 @@ def intervene(
     discovery = Discovery(
         finder, [claim for claim, _ in named], guards, choosing, np.flatnonzero(test), language.all_pairs
     )
-    discovered = discovery.run(Candidates(finder, language, choosing), proposed, track)
+    discovered = discovery.run(candidates := Candidates(finder, language, choosing), proposed, track)
     discovered = [discovery.by_groups(lab, found) for found in discovered] if few else discovered
     guards += [guard for found in discovered for guard in found.guards]
 
@@ -64,7 +68,8 @@ def intervene(
         else:
             spared = [_for_rule(guard, claim, role, guard.name in expected) for guard in others]
         judged.append(Judged(claim, role, Examination(lab, claim, role, spared, everything, tests).run()))
-    return judged + [Judged(found.claim, Role.DISCOVERED, found.finding) for found in discovered if not found.implied]
+    judged += [Judged(found.claim, Role.DISCOVERED, found.finding) for found in discovered if not found.implied]
+    return judged, candidates.card
 
 
 def _guard(lab: Lab, name: str, rule: Rule, graphs: Array) -> Guard:

@@ -44,7 +44,7 @@ class Lab:
 
     @cached_property
     def workshop(self) -> Workshop:
-        return Workshop(Donors(self.codec.facts), self.dataset.plausible)
+        return Workshop(Donors(self.codec.facts), self.dataset.plausible, self.dataset.faults)
 
     @cached_property
     def derived(self) -> dict[str, list[str]]:
@@ -89,15 +89,20 @@ class Lab:
 
     def show(self, facts: Facts) -> tuple[Array, Matcher | None]:
         """The model's probabilities for edited graphs, NaN for invalid ones; and the graphs, if they were changed."""
-        dataset = self.dataset
-        facts = facts if dataset.mend is None else dataset.mend(facts)
-        if dataset.featurize is not None:
-            graphs, valid = dataset.featurize(self.codec.facts, facts)
-            probabilities = np.full((len(facts), self.model.probabilities.shape[1]), np.nan)
-            probabilities[valid] = 0 if graphs is None else self.model.predict(graphs)
-            return probabilities, Matcher(facts)
-        graphs = self.codec.encode(facts)
-        if dataset.rebuild is None:
-            return self.model.predict(graphs), None if dataset.mend is None else Matcher(facts)
-        graphs = dataset.rebuild(graphs)
-        return self.model.predict(graphs), Matcher(Codec(graphs, facts.schema).facts)
+        dataset, graphs = self.dataset, None
+        facts, valid = (facts, np.ones(len(facts), dtype=bool)) if dataset.mend is None else dataset.mend(facts)
+        probabilities = np.full((len(facts), self.model.probabilities.shape[1]), np.nan)
+        if valid.any():
+            shown = facts if valid.all() else facts.take(np.flatnonzero(valid))
+            if dataset.featurize is None:
+                graphs = self.codec.encode(shown)
+            else:
+                graphs, valid[np.flatnonzero(valid)] = dataset.featurize(self.codec.facts, shown)
+        if graphs is not None and dataset.rebuild is not None:
+            graphs = dataset.rebuild(graphs)
+            facts = (
+                facts if dataset.featurize else facts.replaced(np.flatnonzero(valid), Codec(graphs, facts.schema).facts)
+            )
+        if graphs is not None:
+            probabilities[valid] = self.model.predict(graphs)
+        return probabilities, Matcher(facts) if dataset.mend or dataset.rebuild else None

@@ -294,6 +294,8 @@ class Findings(Value):
     concepts: list[ConceptResult]
     rules: list[RuleSet]
     comparisons: list[Comparison]
+    description: ClassRules | None = None
+    """A few weighted rules that tell the predictions. No intervention has tested them."""
     highlights: list[Highlights] = []
     prototypes: list[Prototype] = []
     explainers: list[ExplainerResult] = []

@@ -7,6 +7,7 @@ import numpy as np
 
 from gnnvet.arrays import Array
 from gnnvet.logic.rules import Kind, Literal, Rule
+from gnnvet.logic.subsumption import symmetric
 from gnnvet.validation.attempts import QUICK
 from gnnvet.validation.board import Guard
 from gnnvet.validation.breaking import Breaker
@@ -84,15 +85,22 @@ def screen(
         values, errors = np.stack([trial.estimate(entangled) for trial in group if trial.graphs(entangled)], axis=1)
         return np.stack([values.max(axis=0), (values + 1.5 * errors).max(axis=0)])
 
-    trials = {literal: found for literal in rule.literals if (found := begin(literal, True) or begin(literal, False))}
-    estimates = {literal: estimate(group) for literal, group in trials.items()}
+    trials: dict[Literal, list[Trial]] = {}
+    estimates: dict[Literal, Array] = {}
+    for literal in sorted(rule.literals, key=lambda literal: bool(literal.body)):
+        twin = next((other for other in trials if symmetric(rule, other, literal)), None)
+        # What a pattern forbids can only matter if the pattern does.
+        futile = literal.body and all(values.max() < lab.margin for values, _ in estimates.values())
+        if not futile and (found := trials[twin] if twin else begin(literal, True) or begin(literal, False)):
+            trials[literal], estimates[literal] = found, estimate(found)
     totals = sum((values.clip(0) for values, _ in estimates.values()), np.zeros(lab.model.probabilities.shape[1]))
     target = int(totals.argmax())
     if len(rule) > 1 and any(values[target] > 2 * lab.margin for values, _ in estimates.values()):
         for literal, group in trials.items():
+            estimates[literal] = estimate(group)
             value, most = estimates[literal][:, target]
             if value < 1.5 * lab.margin and most > lab.margin / 2:
-                group += begin(literal, False) if group[0].edit.keeps_counts else []
+                group += begin(literal, False) if group[-1].edit.keeps_counts else []
                 for trial in group:
                     if not trial.exhausted:
                         trial.extend()

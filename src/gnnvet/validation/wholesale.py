@@ -12,14 +12,21 @@ from gnnvet.validation.attempts import Proposal, Workshop
 from gnnvet.validation.board import Board, Guard
 from gnnvet.validation.edits import changes, reattach
 
-_SHRINK, _THIN = 0.25, 0.1
+_SHRINK, _THIN, _UNDOINGS = 0.25, 0.1, 2
 
 
 def _resample(board: Board, workshop: Workshop, facts: Facts, name: str, wanted: Array) -> Facts:
-    """New values from the data for the wanted nodes or links, as far as the guards allow."""
+    """New values from the data for the wanted nodes or links, as far as the guards and valences allow."""
     ties = board.ties(name, board.guards)
     sites = np.flatnonzero(wanted & ~ties.spread(board.read(name, board.guards)))
-    return ties.assign(facts, name, sites, board.rng.choice(workshop.donors.facts.values(name), len(sites)))
+    edited = ties.assign(facts, name, sites, board.rng.choice(workshop.donors.facts.values(name), len(sites)))
+    if workshop.faults is None:
+        return edited
+    for _ in range(_UNDOINGS):
+        faults = workshop.faults(edited)
+        undo = faults if name in facts.schema.nodes else faults[facts.ends].any(axis=1)
+        edited = edited.with_values(name, np.where(undo, facts.values(name), edited.values(name)))
+    return edited
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from gnnvet.graphs.facts import Codec, Facts
 _ELECTRONS = {"h": 1, "b": 3, "c": 4, "si": 4, "n": 5, "p": 5, "as": 5, "o": 6, "s": 6, "se": 6, "te": 6}
 _ELECTRONS |= dict.fromkeys(("f", "cl", "br", "i"), 7)
 _HYPERVALENT = dict.fromkeys(("p", "as", "s", "se", "te", "i"), 1)
+_IONS = {"n": 1, "p": 1, "o": -1, "s": -1} | dict.fromkeys(("f", "cl", "br", "i"), -1)
 _ORDERS = {"double": 2, "triple": 3, "dative": 0, "zero": 0}
 
 
@@ -81,11 +82,11 @@ class Chemistry:
     @cached_property
     def _expected(self) -> dict[str, Array]:
         facts = self._original
-        return {"hydrogens": self._hydrogens(facts)[0], **_derived(facts)}
+        return {"hydrogens": self._needed(facts)[0], **_derived(facts)}
 
     @cached_property
     def _faulty(self) -> Array:
-        return ~self._hydrogens(self._original)[1]
+        return ~self._needed(self._original)[1]
 
     def _was(self, facts: Facts, name: str) -> Array:
         return self._original.values(name)[facts.node_origin if name in facts.schema.nodes else facts.link_origin]
@@ -98,37 +99,53 @@ class Chemistry:
         reset = self._edited(facts, "element") & ~self._edited(facts, "charge")
         return facts.with_values("charge", np.where(reset, 0, facts.values("charge")))
 
-    def _hydrogens(self, facts: Facts) -> tuple[Array, Array]:
-        """How many each atom needs, and whether that makes it sound."""
-        valence, aromatic = _Valence.of(facts), facts.values("aromatic") > 0
+    def _ionised(self, facts: Facts) -> Facts:
+        """An atom has one hydrogen more or fewer than its valence asks for only as an ion."""
+        if not self._edited(facts, "hydrogens").any():
+            return facts
+        surplus = (facts.values("hydrogens") - self._needed(facts)[0]) * self._edited(facts, "hydrogens")
+        return facts.with_values("charge", (facts.values("charge") + surplus).clip(-5, 5))
+
+    def _needed(self, facts: Facts) -> tuple[Array, Array]:
+        """How many hydrogens each atom needs, and whether that makes it sound."""
+        valence, aromatic, charge = _Valence.of(facts), facts.values("aromatic") > 0, facts.values("charge")
         pi = aromatic & np.where(self._was(facts, "aromatic") > 0, self._pi[facts.node_origin], valence.spare > 0)
-        spare, ring_bonds = (
-            valence.spare - pi,
-            _at_atoms(facts, facts.values("bond") == _code(facts, "bond", "aromatic")),
-        )
-        sound = np.where(aromatic, (spare >= 0) & (spare <= 1) & (ring_bonds >= 2), ~(spare < 0) | valence.hypervalent)
-        return np.nan_to_num(spare).clip(0), sound & (aromatic | (ring_bonds == 0))
+        spare, carbon = valence.spare - pi, facts.values("element") == _code(facts, "element", "c")
+        in_ring = (spare >= 0) & (spare <= (pi | ~carbon)) & (facts.degrees + spare <= 3)
+        usual = (charge == 0) | (charge == _by_name(facts, "element", _IONS)) | np.isnan(spare)
+        return np.nan_to_num(spare).clip(0), usual & np.where(aromatic, in_ring, ~(spare < 0) | valence.hypervalent)
+
+    def faults(self, facts: Facts) -> Array:
+        """The atoms that an edit has made unsound."""
+        sound = self._needed(self._ionised(self._neutral(facts)))[1]
+        return ~sound & (~self._faulty[facts.node_origin] | self._edited(facts, "element"))
+
+    def _sound(self, facts: Facts) -> Array:
+        return np.bincount(facts.node_graph[self.faults(facts)], minlength=len(facts)) == 0
 
     def plausible(self, facts: Facts) -> Array:
-        """The molecules in which no edit has overfilled a valence or spoilt an aromatic ring."""
-        faults = ~self._hydrogens(self._neutral(facts))[1] & ~self._faulty[facts.node_origin]
-        return np.bincount(facts.node_graph[faults], minlength=len(facts)) == 0
+        """1 for a molecule that is sound as it is; less if an edit has spoilt an aromatic ring; else 0."""
+        ring_bonds = _at_atoms(facts, facts.values("bond") == _code(facts, "bond", "aromatic"))
+        aromatic = facts.values("aromatic") > 0
+        spoilt = np.where(aromatic, ring_bonds < 2, ring_bonds > 0)
+        sound = self._sound(facts.with_values("aromatic", aromatic & ~spoilt))
+        return sound / (1 + (np.bincount(facts.node_graph[spoilt], minlength=len(facts)) > 0))
 
     def _aromatic(self, facts: Facts) -> Facts:
-        """Aromatic is what lies on a cycle of aromatic bonds, or of atoms that an edit made aromatic."""
+        """Aromatic is what lies on a cycle of aromatic bonds that stayed in place, or of atoms made aromatic."""
         flags, edited = facts.values("aromatic")[facts.ends] > 0, self._edited(facts, "aromatic")[facts.ends]
         code, bonds = _code(facts, "bond", "aromatic"), facts.values("bond")
-        able = facts.visible & np.where(edited.any(axis=1), flags.all(axis=1), bonds == code)
+        stayed = (facts.node_origin[facts.ends] == self._original.ends[facts.link_origin]).all(axis=1)
+        able = facts.visible & stayed & np.where(edited.any(axis=1), flags.all(axis=1), bonds == code)
         able[able] = on_cycle(facts.ends[able], len(facts.node_values))
         bonds = np.where(able, code, np.where(bonds == code, _code(facts, "bond", "single"), bonds))
         return facts.with_values("bond", bonds).with_values("aromatic", _at_atoms(facts, able) > 0)
 
-    def mend(self, facts: Facts) -> Facts:
-        """Hydrogens that an edit set on purpose stay as they are."""
-        facts = self._aromatic(self._neutral(facts))
-        needed = self._hydrogens(facts)[0]
-        refill = (needed != self._expected["hydrogens"][facts.node_origin]) & ~self._edited(facts, "hydrogens")
-        facts = facts.with_values("hydrogens", np.where(refill, needed, facts.values("hydrogens")))
+    def mend(self, facts: Facts) -> tuple[Facts, Array]:
+        facts = self._ionised(self._aromatic(self._neutral(facts)))
+        needed = self._needed(facts)[0]
+        refill = needed != self._expected["hydrogens"][facts.node_origin]
+        facts = facts.with_values("hydrogens", np.where(refill, needed, self._was(facts, "hydrogens")))
         changes = {}
         for name, values in _derived(facts).items():
             expected = self._expected[name][facts.node_origin if name in facts.schema.nodes else facts.link_origin]
@@ -138,7 +155,7 @@ class Chemistry:
         changes["stereo"] = self._was(facts, "stereo") * ~self._edited(facts, "bond")
         for name, values in changes.items():
             facts = facts.with_values(name, values)
-        return facts
+        return facts, self._sound(facts)
 
 
 def _derived(facts: Facts) -> dict[str, Array]:
@@ -165,4 +182,4 @@ def _derived(facts: Facts) -> dict[str, Array]:
 
 def with_chemistry(dataset: Dataset) -> Dataset:
     chemistry = Chemistry(dataset)
-    return replace(dataset, mend=chemistry.mend, plausible=chemistry.plausible)
+    return replace(dataset, mend=chemistry.mend, plausible=chemistry.plausible, faults=chemistry.faults)

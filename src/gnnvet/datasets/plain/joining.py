@@ -73,14 +73,14 @@ def joined(dataset: Dataset) -> Dataset:
         edge_ptr = offsets(np.bincount(graphs.node_graph[both[0]], minlength=len(graphs)))
         graphs = replace(graphs, edge_index=both, edge_ptr=edge_ptr)
 
-    def mend(facts: Facts) -> Facts:
+    def mend(facts: Facts) -> tuple[Facts, Array]:
         moved = np.bincount(facts.node_graph, (_points(facts) != points[facts.node_origin]).any(axis=1)) > 0
         index = np.flatnonzero(moved | (facts.sizes != graphs.sizes[facts.graph_origin]))
-        if not len(index) or not len(links):
-            return facts
-        part = facts.take(index)
-        ends = join.links(_points(part), part.node_ptr)
-        origin = np.zeros(len(ends), dtype=np.int64)
-        return facts.replaced(index, replace(part, ends=ends, link_values=np.zeros((len(ends), 0)), link_origin=origin))
+        if len(index) and len(links):
+            part = facts.take(index)
+            ends = join.links(_points(part), part.node_ptr)
+            origin, values = np.zeros(len(ends), dtype=np.int64), np.zeros((len(ends), 0))
+            facts = facts.replaced(index, replace(part, ends=ends, link_values=values, link_origin=origin))
+        return facts, np.ones(len(facts), dtype=bool)
 
     return replace(dataset, graphs=graphs, mend=mend)
