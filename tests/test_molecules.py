@@ -80,9 +80,8 @@ def as_ogb(graph):
     return Data(x=x, edge_index=graph.edge_index, edge_attr=bonds)
 
 
-PATTERNS = """c1ccccc1 [N+](=O)[O-] [CX3](=O)[OX2H1] [OH] [NH2,NH3]
-[#7;R] [F,Cl,Br] C(=O)N cc c-c *~[#8] [!#6;!#1]=* [nH] [N;!H0] C#N [C;D3]-,=[#8] a:a-A [#6]!-[#6]
-[CH2][CH2] [O-].[F] [+] [!R]-c S(=O)=O [!C;!c] [C&H3,O] [CH3]C P"""
+PATTERNS = """c1ccccc1 [N+](=O)[O-] [CX3](=O)[OX2H1] [OH] [NH2,NH3] [#7;R] [F,Cl,Br] C(=O)N cc c-c *~[#8] [!#6;!#1]=*
+[nH] [N;!H0] C#N [C;D3]-,=[#8] a:a-A [#6]!-[#6] [CH2][CH2] [O-].[F] [+] [!R]-c S(=O)=O [!C;!c] [C&H3,O] [CH3]C P"""
 
 
 def agree(patterns, mols, dataset):

@@ -147,6 +147,13 @@ def cells_file(folder, tables):
     return saved(folder, {"slides": [row | graphs[row["graph_id"]] for row in tables["nodes"]]}) / "slides.csv"
 
 
+def test_a_label_with_a_slip_does_not_become_a_feature(tmp_path):
+    path = cells_file(tmp_path, TABLES)
+    path.write_text(path.read_text().replace("healthy", "healthy.", 1))
+    with pytest.raises(gnnvet.InputError, match="line 3: label changes within a graph"):
+        gnnvet.load_data(path)
+
+
 def neighbours(join, points):
     apart = distance_matrix(points, points)
     if join == "delaunay":

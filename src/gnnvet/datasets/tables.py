@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
+from unicodedata import normalize
 
 import numpy as np
 
@@ -206,7 +207,8 @@ def as_cells(values: Sequence[object] | Array) -> Array:
 def categories(cells: Array) -> tuple[list[str], Array]:
     """The different texts in alphabetical order, whatever their letter case, and each cell's place among them."""
     texts = cells.tolist()
-    spelt = {text.casefold(): text for text in sorted(set(texts), reverse=True)}
+    folds = {text: normalize("NFKC", text).casefold() for text in set(texts)}
+    spelt = {folds[text]: normalize("NFC", text) for text in sorted(folds, reverse=True)}
     places = {folded: i for i, folded in enumerate(sorted(spelt))}
-    codes = {text: places[text.casefold()] for text in set(texts)}
+    codes = {text: places[folded] for text, folded in folds.items()}
     return [spelt[folded] for folded in places], np.fromiter(map(codes.__getitem__, texts), np.int64, len(texts))

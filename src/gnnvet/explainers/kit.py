@@ -49,7 +49,7 @@ def _commonest(table: Array, most: int, rng: np.random.Generator) -> tuple[Array
 
 
 class Kit:
-    """A kind of node has no more neighbours than in the data, and only edges of the sorts that it has there.
+    """A node has no more edges of each kind than one like it in the data, and only to kinds that it meets there.
 
     Where all graphs are complete, a new node is joined to all others.
     """
@@ -64,8 +64,10 @@ class Kit:
         self.edges = _commonest(self._tables[1], _EDGE_KINDS, rng)[0] if len(data.edge_graph) else np.zeros(1, int)
         kinds, edge_kinds = self.kinds_of(data)
         a, b = data.edge_index[:, proper := data.edge_index[0] != data.edge_index[1]]
-        self._degrees = np.zeros(len(self.nodes), dtype=np.int64)
-        np.maximum.at(self._degrees, kinds, np.maximum(*(np.bincount(end, minlength=len(kinds)) for end in (a, b))))
+        around = np.zeros((len(kinds), len(self.edges)), dtype=np.int64)
+        np.add.at(around, (np.append(a, b), np.tile(edge_kinds[proper], 2)), 1)
+        around //= 1 + np.isin(b * len(kinds) + a, a * len(kinds) + b).all()
+        self._valences = np.unique(np.column_stack([kinds, around]), axis=0)
         self._seen = np.full((len(self.nodes), len(self.edges), len(self.nodes)), covered < _COVERED)
         self._seen[kinds[a], edge_kinds[proper], kinds[b]] = self._seen[kinds[b], edge_kinds[proper], kinds[a]] = True
 
@@ -96,7 +98,10 @@ class Kit:
             missing = (kinds[:, :, None] >= 0) & (kinds[:, None, :] >= 0) & ~np.eye(size, dtype=bool) & (edges < 0)
             edges = np.where(missing, edge[:, None, None], edges)
         valid &= self._seen[kinds[rows, start], edge, kinds[rows, place]]
-        valid &= ((edges >= 0).sum(axis=2) <= self._degrees[kinds]).all(axis=1)
+        for node in (start, place) if not self._complete else ():
+            around = (edges[rows, node, :, None] == np.arange(len(self.edges))).sum(axis=1)
+            alike = kinds[rows, node, None] == self._valences[:, 0]
+            valid &= (alike & (around[:, None] <= self._valences[:, 1:]).all(axis=2)).any(axis=1)
         return Drafts(kinds, edges).where(valid, drafts), valid
 
     def graphs(self, drafts: Drafts) -> GraphSet:

@@ -14,12 +14,15 @@ import numpy as np
 from gnnvet.graphs.facts import Facts
 from gnnvet.logic.rules import Kind, Literal, Rule, negation
 
-MAX_NODES = 12
+MAX_NODES, _DENSE = 12, 4.5
+"""From that mean degree up, a large motif has too many matches to list."""
 _LINKS, _SHAPES, _LABELLINGS, _LEAST = 15_000, 12, 16, 4
 
 
 def motifs(facts: Facts) -> Iterator[Rule]:
     """The most common first. The first graphs are taken as a sample."""
+    if facts.schema.has_positions and "element" not in facts.schema.nodes:
+        return  # Points that are joined to their neighbours form rings by accident.
     links = np.flatnonzero(facts.visible)
     links = links[np.argsort(facts.link_graph[links], kind="stable")][:_LINKS]
     whole = nx.Graph()
@@ -31,7 +34,7 @@ def motifs(facts: Facts) -> Iterator[Rule]:
         for edges in nx.biconnected_component_edges(whole)
         if 2 < len(edges) <= 3 * MAX_NODES
     ]
-    blocks = [block for block in blocks if len(block) <= MAX_NODES]
+    blocks = [block for block in blocks if len(block) <= (MAX_NODES if facts.degrees.mean() < _DENSE else 5)]
     schema = facts.schema
     node, edge = (
         next((name for name in names if schema.attribute(name).categorical and np.ptp(facts.values(name))), "")

@@ -98,6 +98,14 @@ def edge_phrase(literals: Sequence[Literal], vocabulary: Vocabulary) -> str:
     return head + (f" with {listed(measures)}" if measures else "")
 
 
+def plural(literal: Literal, vocabulary: Vocabulary) -> str:
+    """The nodes or edges that meet one condition: "carbon atoms", "double bonds"."""
+    if literal.unary:
+        return noun_phrase([literal], vocabulary).several(2).removeprefix("two ")
+    head, _, tail = edge_phrase([literal], vocabulary).split(" ", 1)[1].partition(" with ")
+    return f"{head}s" + f" with {tail}" * bool(tail)
+
+
 def _alike(literals: Sequence[Literal]) -> str:
     return listed([word(lit.name) for lit in literals if lit.kind is Kind.SAME and lit.name not in ("x", "y")])
 

@@ -23,7 +23,9 @@ from gnnvet.validation.results import Blame, ConceptResult, Estimate, ExplainerR
 from gnnvet.validation.subgraphs import Ranking
 from gnnvet.validation.trials import Setting
 
-_DELETED, _DRAWS, _AGREES = 0.2, 4, 0.05
+_DELETED, _DRAWS = 0.2, 4
+_AGREES, _MISSES = 0.05, 0.2
+"""The agreement with the expectations must be surely above the one, or surely below the other."""
 
 
 def confirm_rules(
@@ -101,7 +103,8 @@ def diagnosis(
     if verdicts == {Verdict.USED} and agreement is not None:
         if agrees:
             return Blame.NEITHER, "The model uses what you expect, and this explainer shows it."
-        return Blame.EXPLAINER, "The explainer is wrong: it misses what you expect, although the model uses that."
+        if agreement.high < _MISSES:
+            return Blame.EXPLAINER, "The explainer is wrong: it misses what you expect, although the model uses that."
     if faithful:
         return None, "It points to what the model needs."
     return Blame.EXPLAINER, "It is not surely better than random."

@@ -29,7 +29,7 @@ from gnnvet.validation.lab import Lab, Model
 from gnnvet.validation.predictors import predictors
 from gnnvet.validation.prototypes import Proposals
 from gnnvet.validation.results import DataSummary, Findings, Outcome, Role, Verdict
-from gnnvet.validation.subgraphs import sample_subgraphs
+from gnnvet.validation.subgraphs import QUOTA, sample_subgraphs
 from gnnvet.validation.verdicts import decide
 from gnnvet.validation.writeup import WriteUp
 
@@ -76,9 +76,15 @@ def run_check(
 
     index = sample_graphs(classes, dataset.graphs.elements, rng)
     part = Codec(dataset.graphs.take(index), schema)
-    part_matcher = Matcher(part.facts)
+    part_matcher, quota = Matcher(part.facts), float(np.clip(part.graphs.sizes.mean() / 5, QUOTA, 16 * QUOTA))
     sample = Sample(
-        index, part, part_matcher, sample_subgraphs(part_matcher, rng), classes[index], test[index], groups[index]
+        index,
+        part,
+        part_matcher,
+        sample_subgraphs(part_matcher, rng, quota),
+        classes[index],
+        test[index],
+        groups[index],
     )
     sources, notes = explain(index, sample.subgraphs.parts(part.graphs.node_ptr), sample.matches([c for c, _ in named]))
     if "features" in schema.nodes.keys() - dataset.schema.nodes.keys():

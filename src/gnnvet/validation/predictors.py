@@ -7,7 +7,9 @@ import numpy as np
 
 from gnnvet.arrays import Array
 from gnnvet.graphs.facts import Facts
-from gnnvet.logic.phrases import word
+from gnnvet.graphs.predicates import vocabulary
+from gnnvet.logic.phrases import plural, word
+from gnnvet.logic.rules import Kind, Literal
 from gnnvet.validation.results import Predictor
 
 _LEAST_AUC, _LEVEL, _SHOWN, _CLASSES = 0.65, 0.01, 5, 12
@@ -15,7 +17,7 @@ _LEAST_AUC, _LEVEL, _SHOWN, _CLASSES = 0.65, 0.01, 5, 12
 
 def _properties(facts: Facts) -> Iterator[tuple[str, str, Array]]:
     """Each with the attribute that it belongs to, and its value in each graph."""
-    schema, nodes = facts.schema, f"{facts.schema.noun}s"
+    schema, nodes, words = facts.schema, f"{facts.schema.noun}s", vocabulary(facts.schema)
     yield "graph_size", f"the number of {nodes}", facts.sizes
     yield "edge_count", f"the number of edges for each {schema.noun}", facts.link_counts / facts.sizes
     for name in (*schema.node_names, *schema.edge_names):
@@ -24,8 +26,9 @@ def _properties(facts: Facts) -> Iterator[tuple[str, str, Array]]:
         if attribute.categorical:
             for code in np.unique(values[values >= 0]):
                 count, which = np.bincount(owner[values == code], minlength=len(facts)), attribute.values[int(code)]
-                yield name, f"the number of {things} with {word(name)} {which}", count
-                yield name, f"the share of {things} with {word(name)} {which}", count / total
+                literal = Literal(Kind.VALUE, name, ("A",) if name in schema.nodes else ("A", "B"), which)
+                yield name, f"the number of {plural(literal, words)}", count
+                yield name, f"the share of {plural(literal, words)}", count / total
         elif len(values):
             yield name, f"the mean {word(name)} of the {things}", np.bincount(owner, values, len(facts)) / total
             for extreme, combine, start in (

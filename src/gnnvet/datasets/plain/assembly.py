@@ -9,7 +9,7 @@ import numpy as np
 from gnnvet.arrays import Array, group, offsets, ranks
 from gnnvet.datasets.labels import LABELS, labelled
 from gnnvet.datasets.plain.attributes import CONSTANT, features, guessed
-from gnnvet.datasets.tables import TEXT, Table, key
+from gnnvet.datasets.tables import TEXT, Table, categories, key
 from gnnvet.errors import InputError
 from gnnvet.files import blamed_on
 from gnnvet.graphs.dataset import Dataset
@@ -46,7 +46,7 @@ def assembled(nodes: Part, edges: Part | None, graphs: Part | None, schema: Sche
         if not len(nodes.table):
             raise InputError("it has no rows")
         ids = nodes.table.ids(GRAPH[0])
-        _require(ids != "", nodes.table, "the graph is {}", ids)
+        _require((ids != "") & (np.strings.lower(ids) != "total"), nodes.table, "{} is no name of a graph", ids)
         names = list(dict.fromkeys(ids.tolist()))
         order, node_ptr = group(owner := places(ids, names), len(names))
         table, owner = nodes.table.where(order), owner[order]
@@ -99,15 +99,13 @@ def _graph_rows(nodes: Table, owner: Array, node_ptr: Array, schema: Schema) -> 
     """The columns that are the same throughout each graph describe the graph. As features they might leak the label."""
     declared, first = set(map(key, schema.nodes)), node_ptr[:-1][owner]
     constant = [name for name, cells in nodes.cells.items() if name not in declared and (cells == cells[first]).all()]
-    for wanted in filter(None, (schema.label, schema.group)):
-        if key(wanted) in nodes.cells and key(wanted) not in constant:
-            cells = np.strings.lower(nodes.text(key(wanted)))
-            _require(
-                cells == cells[first], nodes, f"{wanted} changes within a graph, to {{}}", nodes.cells[key(wanted)]
-            )
-            constant.append(key(wanted))
-    for name in (name for name in LABELS if name in nodes.cells and name not in (*declared, *constant)):
-        constant += [name] * bool(((cells := np.strings.lower(nodes.text(name))) == cells[first]).all())
+    named = [key(name) for name in (schema.label, schema.group) if name]
+    for name in (name for name in (*named, *LABELS) if name in nodes.cells and name not in (*declared, *constant)):
+        codes = categories(nodes.text(name))[1]
+        # A column called class may also be the nodes' own. Then it changes within most graphs.
+        if name in named or len(np.unique(owner[codes != codes[first]])) < len(node_ptr) / 2 - 1:
+            _require(codes == codes[first], nodes, f"{name} changes within a graph, to {{}}", nodes.cells[name])
+            constant.append(name)
     rows = nodes.where(node_ptr[:-1])
     return replace(
         rows, cells={name: rows.cells[name] for name in constant}, titles={n: rows.titles[n] for n in constant}
