@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test lint clean
+.PHONY: setup demo test tutorials lint clean
 
 setup: $(READY)
 
@@ -16,7 +16,10 @@ demo: setup
 	$(BIN)/gnnvet demo --out out/demo
 
 test: setup
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m 'not tutorial'
+
+tutorials: setup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m tutorial
 
 lint: setup
 	$(BIN)/ruff check .

@@ -109,7 +109,8 @@ def test_smarts_match_as_in_rdkit_on_bbbp(public_data):
 @pytest.mark.parametrize(
     ("smarts", "says"),
     [("[$(CO)]", "recursive"), ("[r5]", "smallest ring"), ("C@C", "ring bonds"), ("[13C]", "isotopes"),
-     ("[C@H](F)Cl", "stereochemistry"), ("C(", "not valid SMARTS"), ("[R2]", "number of rings"), ("[D{2-}]", "ExplicitDegree")],
+     ("[C@H](F)Cl", "stereochemistry"), ("C(", "not valid SMARTS"), ("[R2]", "number of rings"),
+     ("[D{2-}]", "ExplicitDegree")],
 )  # fmt: skip
 def test_other_smarts_is_refused_by_name(smarts, says):
     with pytest.raises(gnnvet.InputError, match=says):
@@ -186,7 +187,7 @@ def test_an_own_featuriser_and_weights_from_the_command_line(csv, tmp_path, comm
     assert [concept["verdict"] for concept in forbidden] == ["unused", "unused"], run.out
     held = [Chem.MolFromSmiles(text).HasSubstructMatch(Chem.MolFromSmarts(found["smarts"])) for text in SMILES]
     assert held == [False, True] * 100
-    assert browser(tmp_path / "report.html").locator("#concept-2 image").count() == 3
+    assert browser(tmp_path / "report.html").locator("#concept-2 image").count() == 4
 
 
 @pytest.mark.parametrize(

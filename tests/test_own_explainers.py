@@ -159,4 +159,4 @@ def test_the_comparison_tells_the_model_from_the_explainer(tmp_path, browser):
     sound.save(tmp_path)
     page = browser(tmp_path / "report.html")
     assert page.locator("#explainers ~ div tr", has_text="The explainer is wrong").count() == 2
-    assert page.locator("#prototypes ~ div svg").count() == 6
+    assert page.locator("#prototypes ~ .columns svg").count() == 6

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gnnvet.api.deformation import deformation_response
     from gnnvet.api.models import explain, train
     from gnnvet.api.paper import run_paper
+    from gnnvet.api.repair import counterexamples, repair, repair_with_report
     from gnnvet.api.rules import learn_rules
     from gnnvet.errors import InputError
     from gnnvet.explainers.for_pyg import PyGAlgorithm
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from gnnvet.graphs.relevance import Relevance
     from gnnvet.graphs.schema import Schema
     from gnnvet.report.paper import PaperReport
-    from gnnvet.report.report import Report
+    from gnnvet.report.report import Report, load_report
     from gnnvet.report.rules import Rules
     from gnnvet.validation.concepts import Concept, Expectations
     from gnnvet.validation.results import Verdict
@@ -34,11 +35,15 @@ __all__ = [
     "Schema",
     "Verdict",
     "check",
+    "counterexamples",
     "deformation_response",
     "explain",
     "learn_rules",
     "load_data",
     "load_model",
+    "load_report",
+    "repair",
+    "repair_with_report",
     "run_paper",
     "save_model",
     "to_pyg",
@@ -62,6 +67,10 @@ _HOMES = {
     "learn_rules": "api.rules",
     "load_data": "api.data",
     "load_model": "gnn.storage",
+    "repair": "api.repair",
+    "repair_with_report": "api.repair",
+    "counterexamples": "api.repair",
+    "load_report": "report.report",
     "run_paper": "api.paper",
     "save_model": "gnn.storage",
     "to_pyg": "api.data",

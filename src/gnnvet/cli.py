@@ -41,6 +41,10 @@ FeaturizeOption = Annotated[
 ]
 SchemaOption = Annotated[Path | None, Option(metavar="FILE", help="schema.toml: names for attributes and classes.")]
 SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+RebuildOption = Annotated[
+    str | None, Option(metavar="FUNCTION", help="package.module:function that recomputes derived features.")
+]
+ReportArgument = Annotated[Path, Argument(help="A folder that check wrote, or its report.json.")]
 TaskOption = Annotated[int | None, Option(min=0, help="Which of several outputs and labels, counting from 0.")]
 WeightsOption = Annotated[Path | None, Option(metavar="FILE", help="A state dict or safetensors file for the factory.")]
 FactsOption = Annotated[bool, Option("--facts", help="Also write facts.pl, the graphs in Prolog.")]
@@ -279,9 +283,7 @@ def check(
     featurize: FeaturizeOption = None,
     task: TaskOption = None,
     weights: WeightsOption = None,
-    rebuild: Annotated[
-        str | None, Option(metavar="FUNCTION", help="package.module:function that recomputes derived features.")
-    ] = None,
+    rebuild: RebuildOption = None,
     margin: Annotated[float, Option(help="The least change of probability that counts as an effect.")] = 0.05,
     facts: FactsOption = False,
     learner: LearnerOption = "embedded",
@@ -343,6 +345,97 @@ def rules(
         found = gnnvet.learn_rules(dataset, model=network, max_rules=max_rules, task=task, seed=seed, track=track)
         found.save(out, facts=facts)
     _show(found, out)
+
+
+@app.command()
+def repair(
+    data: DataArgument,
+    model: Annotated[str, _MODEL],
+    expect: Annotated[Path, Option(metavar="FILE", help="expect.toml, with a forbidden or a necessary concept.")],
+    out: Annotated[Path, Option(metavar="MODEL2", help="The folder for the repaired copy.")] = Path("out/repaired"),
+    schema: SchemaOption = None,
+    label: LabelOption = None,
+    group: GroupOption = None,
+    join: JoinOption = None,
+    featurize: FeaturizeOption = None,
+    task: TaskOption = None,
+    weights: WeightsOption = None,
+    rebuild: RebuildOption = None,
+    steps: Annotated[int, Option(min=1, help="Steps of training.")] = 2000,
+    rate: Annotated[float, Option(help="The highest learning rate.")] = 0.002,
+    examples: Annotated[
+        bool, Option("--examples", help="Also write what it trained on, as examples.safetensors.")
+    ] = False,
+    seed: SeedOption = 0,
+) -> None:
+    """Fine-tune a copy of a model on counter-examples, and check it before and after.
+
+    Exits with 1 when the model cannot learn a necessary concept.
+    """
+    with _working(out) as track:
+        from gnnvet.datasets.graph_files import dataset_file
+        from gnnvet.files import write_files
+        from gnnvet.gnn.architectures import Classifier
+        from gnnvet.gnn.storage import model_files, weights_file
+
+        if out.resolve() == Path(model).resolve() or (
+            weights and weights.resolve() == out.resolve() / "model.safetensors"
+        ):
+            raise InputError(f"{out} holds the model that is to be repaired; give --out another folder")
+        expectations, network = gnnvet.Expectations.load(expect), _model(model, weights)
+        dataset = _load(data, network, featurize, schema=schema, label=label, group=group, join=join, task=task)
+        result = gnnvet.repair_with_report(
+            network,
+            dataset,
+            expect=expectations,
+            task=task,
+            rebuild=_function(rebuild),
+            steps=steps,
+            rate=rate,
+            seed=seed,
+            track=track,
+        )
+        ours = isinstance(result.model, Classifier)
+        files = (model_files if ours else weights_file)(result.model) | result.report.files()
+        write_files(out, files | ({"examples.safetensors": dataset_file(result.examples)} if examples else {}))
+    _show(result.report, out)
+    typer.echo(f"Model: {out}" if ours else f"Weights: {out / 'model.safetensors'}")
+    raise typer.Exit(bool(result.faults))
+
+
+@app.command()
+def freeze(
+    report: ReportArgument,
+    out: Annotated[Path, Option(metavar="FILE", help="The file to write.")] = Path("expect.toml"),
+    force: Annotated[bool, Option("--force", help="Replace the file if it is there.")] = False,
+    seed: SeedOption = 0,
+) -> None:
+    """Write a report's expectations and discoveries as an expect.toml, for later versions of the model."""
+    from gnnvet.files import write_files
+
+    if out.exists() and not force:
+        raise InputError(f"{out} is there already; give --force to replace it")
+    write_files(out.parent, {out.name: gnnvet.load_report(report).freeze()})
+    typer.echo(f"Wrote {out}")
+
+
+@app.command()
+def diff(
+    before: ReportArgument,
+    after: ReportArgument,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Also write the comparison as a report.")] = None,
+    markdown: Annotated[bool, Option("--markdown", help="Print Markdown.")] = False,
+    seed: SeedOption = 0,
+) -> None:
+    """Show what changed between two reports."""
+    if out is not None and out.resolve() in [
+        p.resolve() if p.is_dir() else p.resolve().parent for p in (before, after)
+    ]:
+        raise InputError(f"{out} holds one of the two reports; give --out another folder")
+    changes = gnnvet.load_report(after).changes_since(gnnvet.load_report(before))
+    if out is not None:
+        changes.save(out)
+    typer.echo(changes.to_markdown() if markdown else repr(changes))
 
 
 @app.command()

@@ -1,7 +1,8 @@
 """Arguments that several functions share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ from gnnvet.datasets.tables import key
 from gnnvet.errors import InputError, unknown
 from gnnvet.graphs.dataset import Dataset
 from gnnvet.graphs.schema import Schema
+from gnnvet.validation.concepts import Concept, Expectations
+
+Concepts = Concept | Iterable[Concept] | None
 
 DEFAULT_EXPLAINER = "integrated_gradients"
 
@@ -45,6 +49,17 @@ def group_codes(groups: Sequence[Any] | Array | str | None, dataset: Dataset) ->
     if len(names) < 4:
         raise InputError(f"too few groups: there are {len(names)}, and at least 4 are needed")
     return codes
+
+
+def expectations_of(expect: Any, forbid: Any, allow: Any) -> Expectations:
+    def listed(given: Any) -> list[Any]:
+        return [] if given is None else [given] if isinstance(given, Concept | str) else list(given)
+
+    known = Expectations.load(expect) if isinstance(expect, str | Path) else expect
+    if not isinstance(known, Expectations):
+        known = Expectations(tuple(listed(expect)))
+    allowed = (Concept(c) if isinstance(c, str) else c for c in listed(allow))
+    return Expectations(known.expect, (*known.forbid, *listed(forbid)), (*known.allow, *allowed))
 
 
 def reading(label: str | None, groups: object, featurize: object, data: object) -> dict[str, Any]:

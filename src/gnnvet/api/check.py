@@ -7,8 +7,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from gnnvet.api.arguments import group_codes, held_out, reading, valid_seed
-from gnnvet.api.data import Data, dataset_for, paired
+from gnnvet.api.arguments import Concepts, expectations_of, group_codes, held_out, reading, valid_seed
+from gnnvet.api.data import Data, dataset_for, paired, with_rebuild
 from gnnvet.datasets.relevance_files import read_relevance
 from gnnvet.errors import InputError
 from gnnvet.graphs.dataset import Dataset
@@ -19,10 +19,8 @@ from gnnvet.progress import Track, silent
 from gnnvet.report.report import Report
 from gnnvet.validation.branches import Source
 from gnnvet.validation.check import Options, run_check
-from gnnvet.validation.concepts import Concept, Expectations
+from gnnvet.validation.concepts import Expectations
 from gnnvet.validation.lab import Model
-
-Concepts = Concept | Iterable[Concept] | None
 
 
 def check(
@@ -68,7 +66,7 @@ def check(
     if not (isinstance(margin, Real) and 0 < float(margin) < 1):
         raise InputError(f"margin is {margin!r}, but must be a number between 0 and 1")
     margin, seed, aleph = float(margin), valid_seed(seed), Aleph.chosen(learner, time_limit)
-    expectations = _expectations(expect, forbid, allow)
+    expectations = expectations_of(expect, forbid, allow)
     explainers = [] if explainer is None else list(explainer) if isinstance(explainer, list | tuple) else [explainer]
     if relevance is None and any(hasattr(item, "to_dict") for item in explainers):
         relevance, explainers = explainers, []
@@ -93,27 +91,14 @@ def check(
         )
 
     from gnnvet.explainers.panel import Panel
-    from gnnvet.gnn.pyg import graphwise
 
     panel = Panel.of(None if explainer is None and given is None else explainers, given)
     supports = [concept.supports for concept in (*expectations.expect, *expectations.forbid)]
     with paired(model, dataset, task, seed, track, supports) as (adapter, dataset):
-        if rebuild is not None:
-            dataset = replace(dataset, rebuild=graphwise(rebuild, dataset.graphs))
+        dataset = with_rebuild(dataset, rebuild)
         explain = partial(panel.explain, adapter, dataset.rebuild, seed, track)
         function = Model(adapter, adapter.probabilities, adapter.unit if adapter.regression else None)
         return Report(*run_check(dataset, function, explain, expectations, options))
-
-
-def _expectations(expect: Any, forbid: Any, allow: Any) -> Expectations:
-    def listed(given: Any) -> list[Any]:
-        return [] if given is None else [given] if isinstance(given, Concept | str) else list(given)
-
-    known = Expectations.load(expect) if isinstance(expect, str | Path) else expect
-    if not isinstance(known, Expectations):
-        known = Expectations(tuple(listed(expect)))
-    allowed = (Concept(c) if isinstance(c, str) else c for c in listed(allow))
-    return Expectations(known.expect, (*known.forbid, *listed(forbid)), (*known.allow, *allowed))
 
 
 def _relevance(given: object, dataset: Dataset) -> Relevance | None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gnnvet.api.arguments import stored_schema
+from gnnvet.arrays import Array
 from gnnvet.datasets.kandinsky.figures import recognised
 from gnnvet.datasets.load import read_dataset
 from gnnvet.datasets.molecules.layouts import OGB, PYG, layout_of
@@ -128,6 +129,30 @@ def _completed(dataset: Dataset, featurize: Callable[[Any], Any] | None) -> Data
 
         return joined(dataset)
     return dataset
+
+
+def with_rebuild(dataset: Dataset, rebuild: Callable[[Any], Any] | None) -> Dataset:
+    if rebuild is None:
+        return dataset
+    if dataset.featurize:
+        raise InputError("featurize makes every edited molecule anew, so there is no place for rebuild; give one")
+    from gnnvet.gnn.pyg import graphwise
+
+    return replace(dataset, rebuild=graphwise(rebuild, dataset.graphs))
+
+
+def subset(dataset: Dataset, index: Array) -> Dataset:
+    """Some of the graphs, under the tolerances of all."""
+    rows = {
+        name: value[index]
+        for name in ("labels", "values", "names", "captions")
+        if (value := getattr(dataset, name)) is not None
+    }
+    columns = {name: column[index] for name, column in dataset.columns.items()}
+    part = replace(
+        dataset, graphs=dataset.graphs.take(index), schema=dataset.fitted, columns=columns, node_names=None, **rows
+    )
+    return with_chemistry(part) if dataset.faults else _completed(part, None) if dataset.mend else part
 
 
 def to_pyg(data: Data, *, schema: Schema | str | Path | None = None) -> list[Any]:

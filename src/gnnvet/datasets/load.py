@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from gnnvet.datasets.graph_files import read_dataset_file
 from gnnvet.datasets.kandinsky.folder import class_folders, read_kandinsky
 from gnnvet.datasets.plain.assembly import GRAPH, assembled
 from gnnvet.datasets.plain.files import NODE_TABLES, graph_column, read_part, read_tables, table_in
@@ -62,6 +63,8 @@ def _with_columns(dataset: Dataset, path: Path | None) -> Dataset:
 
 def _read_file(path: Path, schema: Schema) -> Dataset | None:
     suffix = path.suffix.lower()
+    if suffix == ".safetensors":
+        return read_dataset_file(path, schema)
     if suffix == ".graphml":
         from gnnvet.datasets.plain.networks import read_graphml
 

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from gnnvet.arrays import Array
+from gnnvet.datasets.graph_files import as_arrays, as_graphs, below, packed, unpacked
 from gnnvet.datasets.plain.assembly import GRAPH, SOURCE, TARGET, places
 from gnnvet.datasets.tables import SUFFIXES, TEXT, Table, read_table
 from gnnvet.errors import InputError
@@ -23,7 +22,6 @@ from gnnvet.graphs.relevance import PARTS, Parts, Prototypes, Relevance
 
 FORMAT = 1
 _FIELDS = ("node_ptr", "edge_ptr", "nodes", "edges", "features", "targets")
-_STRUCTURE, _LEVELS = ("node_ptr", "edge_ptr", "edge_index"), ("nodes", "edges", "extras")
 
 
 def _digest(graphs: GraphSet) -> str:
@@ -47,9 +45,8 @@ def write_relevance(relevance: Relevance, dataset: Dataset, path: Path) -> None:
         writer.writerows((graph, "", *ends, weight) for graph, ends, weight in edges)
         content = text.getvalue()
     else:
-        arrays = {name: np.ascontiguousarray(a) for name in _FIELDS if (a := getattr(relevance, name)) is not None}
-        arrays |= {name: np.ascontiguousarray(a) for name, a in _further(relevance).items()}
-        content = save(arrays, {"format": str(FORMAT), "source": relevance.source, "graphs": _digest(graphs)})
+        arrays = {name: getattr(relevance, name) for name in _FIELDS} | _further(relevance)
+        content = packed(arrays, {"format": str(FORMAT), "source": relevance.source, "graphs": _digest(graphs)})
     write_files(path.parent, {path.name: content})
 
 
@@ -62,19 +59,14 @@ def _further(relevance: Relevance) -> dict[str, Array]:
     arrays = {f"{name}.{key}": value for name, parts in relevance.parts.items() for key, value in vars(parts).items()}
     if relevance.prototypes is not None:
         graphs, arrays["prototypes.targets"], arrays["prototypes.probabilities"] = relevance.prototypes
-        arrays |= {f"prototypes.{key}": getattr(graphs, key) for key in _STRUCTURE}
-        arrays |= {f"prototypes.{level}.{key}": a for level in _LEVELS for key, a in getattr(graphs, level).items()}
+        arrays |= {f"prototypes.{key}": array for key, array in as_arrays(graphs).items()}
     return arrays
 
 
 def _with_further(relevance: Relevance, arrays: dict[str, Array]) -> Relevance:
-    def below(prefix: str) -> dict[str, Array]:
-        return {name.removeprefix(f"{prefix}."): a for name, a in arrays.items() if name.startswith(f"{prefix}.")}
-
-    further: dict[str, Any] = {name: Parts(**below(name)) for name in PARTS if below(name)}
-    if own := below("prototypes"):
-        graphs = GraphSet(*(own[key] for key in _STRUCTURE), *(below(f"prototypes.{level}") for level in _LEVELS))  # type: ignore[arg-type]
-        further["prototypes"] = Prototypes(graphs, own["targets"], own["probabilities"])
+    further: dict[str, Any] = {name: Parts(**own) for name in PARTS if (own := below(arrays, name))}
+    if own := below(arrays, "prototypes"):
+        further["prototypes"] = Prototypes(as_graphs(own), own["targets"], own["probabilities"])
     return replace(relevance, **further)
 
 
@@ -90,12 +82,7 @@ def read_relevance(path: Path, dataset: Dataset) -> Relevance:
 
 
 def _from_safetensors(path: Path, graphs: GraphSet) -> Relevance:
-    try:
-        with safe_open(path, framework="numpy") as file:
-            metadata = file.metadata() or {}
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except SafetensorError:
-        metadata, arrays = {}, {}
+    arrays, metadata = unpacked(path)
     if "graphs" not in metadata or not arrays.keys() >= set(_FIELDS[:4]):
         raise InputError("not a relevance file that gnnvet explain wrote; a table must end in .csv or .tsv")
     require_format(metadata.get("format"), FORMAT)

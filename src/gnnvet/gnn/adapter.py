@@ -56,10 +56,10 @@ class Adapter:
         if isinstance(outputs.model, torch.nn.Module):
             custody.take(outputs.model)
         with nullcontext() if custody.names else custody.watching():
-            self._batched = self._takes_batches(graphs.take(np.arange(min(len(graphs), 7))))
+            self.batched = self._takes_batches(graphs.take(np.arange(min(len(graphs), 7))))
         found = self._all(graphs, "graph {} (counting from 0)", track)
         self.regression = quantity and found.shape[1] == 1
-        self._centre = float(found.mean())
+        self.quantities, self._centre = found[:, 0].numpy(), float(found.mean())
         self.unit = _DEVIATIONS * max(float(found.std(correction=0)), 1e-4 * abs(self._centre), 1e-12)
         """In regression, the change of the output that is an effect of 1."""
         within = bool(((found >= 0) & (found <= 1)).all())
@@ -81,7 +81,7 @@ class Adapter:
         return next((weight.device for weight in weights), torch.device("cpu"))
 
     def batches(self, graphs: GraphSet) -> list[Array]:
-        return graphs.chunks(BATCH_ELEMENTS if self._batched else 1)
+        return graphs.chunks(BATCH_ELEMENTS if self.batched else 1)
 
     def inputs(self, graphs: GraphSet) -> dict[str, Tensor]:
         device = self.device

@@ -28,6 +28,10 @@ class Caller:
         self._parameters = _parameters(model, fields)
 
     def __call__(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        return self.select(self.tasks(inputs))
+
+    def tasks(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        """The outputs for all tasks."""
         count, nodes = len(inputs["ptr"]) - 1, len(inputs["batch"])
         fields: dict[str, Any] = dict(inputs)
         if "adj_t" in fields or "adj_t" in (self._parameters or {}):
@@ -59,14 +63,16 @@ class Caller:
                 f"the model returns the shape {list(outputs.shape)} for {count} graphs with {nodes} nodes{level}; "
                 "gnnvet needs one row for each graph"
             )
-        table = outputs if outputs.dim() == 3 else outputs.reshape(count, -1)
+        return outputs if outputs.dim() == 3 else outputs.reshape(count, -1)
+
+    def select(self, table: Tensor) -> Tensor:
         if table.dim() == 3 and self.task is None and min(table.shape[1:]) > 1:
             raise InputError(f"the model returns the shape {list(table.shape)}; choose one of its tasks with task=")
         if self.task is not None and table.shape[1] > 1:
             if self.task >= table.shape[1]:
                 raise InputError(f"task is {self.task}, but the model has {table.shape[1]} outputs")
             table = table[:, self.task]
-        table = table.reshape(count, -1)
+        table = table.flatten(1) if table.dim() > 1 else table[:, None]
         return table if table.dtype == torch.float64 else table.float()
 
 

@@ -34,6 +34,17 @@ class _Description(BaseModel):
 
 def save_model(model: Classifier, folder: str | Path) -> None:
     """Write a model that ``train`` returned."""
+    write_files(Path(folder), model_files(model))
+
+
+def weights_file(model: torch.nn.Module) -> dict[str, str | bytes]:
+    """Tied weights are written once for each name."""
+    return {
+        _WEIGHTS: save({name: value.detach().cpu().contiguous().clone() for name, value in model.state_dict().items()})
+    }
+
+
+def model_files(model: Classifier) -> dict[str, str | bytes]:
     if not isinstance(model, Classifier):
         raise InputError(f"only a model that gnnvet trained can be saved, not a {type(model).__name__}")
     description = _Description(
@@ -44,7 +55,7 @@ def save_model(model: Classifier, folder: str | Path) -> None:
         trained_on=sorted(model.trained_on),
     )
     text = description.model_dump_json(indent=1, by_alias=True) + "\n"
-    write_files(Path(folder), {_DESCRIPTION: text, _WEIGHTS: save(model.state_dict())})
+    return {_DESCRIPTION: text, **weights_file(model)}
 
 
 def load_model(source: str | Path, *, weights: str | Path | None = None) -> Callable[..., Any]:

@@ -38,8 +38,8 @@ class Dataset:
     """Brings edited facts into line, as with hydrogens after a change of bonds, and tells which graphs are valid."""
     faults: Callable[[Facts], Array] | None = None
     """The nodes that an edit has made invalid."""
-    featurize: Callable[[Facts, Facts], tuple[GraphSet | None, Array]] | None = None
-    """From the data's facts and edited ones: what the model gets for those that are valid, and which those are."""
+    featurize: Callable[[Array, Facts, Facts], tuple[GraphSet | None, Array]] | None = None
+    """From the data's SMILES and facts, and edited facts: the model's input for the valid ones, and which they are."""
     columns: Mapping[str, Array] = field(default_factory=dict)
     """What else the files say of each graph, as text."""
     names: Array | None = None

@@ -1,6 +1,6 @@
 """Graphs as a model sees them, laid end to end."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
@@ -54,6 +54,23 @@ class GraphSet:
             {key: value.take(nodes, axis=0) for key, value in self.nodes.items()},
             {key: value.take(edges, axis=0) for key, value in self.edges.items()},
             {key: value[index] for key, value in self.extras.items()},
+        )
+
+    @staticmethod
+    def concatenate(parts: Sequence["GraphSet"]) -> "GraphSet":
+        """With the fields that all have."""
+        starts = offsets(np.array([part.node_ptr[-1] for part in parts]))
+        nodes, edges, extras = (
+            {key: np.concatenate([own[key] for own in level]) for key in level[0] if all(key in own for own in level)}
+            for level in zip(*((part.nodes, part.edges, part.extras) for part in parts), strict=True)
+        )
+        return GraphSet(
+            offsets(np.concatenate([part.sizes for part in parts])),
+            offsets(np.concatenate([np.diff(part.edge_ptr) for part in parts])),
+            np.hstack([part.edge_index + start for part, start in zip(parts, starts, strict=False)]),
+            nodes,
+            edges,
+            extras,
         )
 
     def without(self, nodes: Array | None = None, edges: Array | None = None) -> "GraphSet":

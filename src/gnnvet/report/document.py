@@ -1,8 +1,10 @@
 """What every kind of report can do: print, show in a notebook, and save itself."""
 
 from abc import ABC, abstractmethod
+from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from hashlib import sha256
 from html import escape
 from io import StringIO
 from pathlib import Path
@@ -23,8 +25,11 @@ def _environment() -> Environment:
     return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
-def render(template: str, **context: object) -> str:
-    return _environment().get_template(template).render(context)
+def render(template: str, script: str = "", /, **context: object) -> str:
+    """The page's policy lets no script run but the one that is named here, which is known by its digest."""
+    code = script and _environment().get_template(script).render()
+    digest = b64encode(sha256(code.encode()).digest()).decode()
+    return _environment().get_template(template).render(context, code=code, digest=digest)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
@@ -63,5 +68,5 @@ class Document(ABC):
         return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
     def _repr_html_(self) -> str:
-        style = "width:100%;height:44rem;border:0"
-        return f'<iframe title="gnnvet report" sandbox style="{style}" srcdoc="{escape(self.to_html())}"></iframe>'
+        style, rights = "width:100%;height:44rem;border:0", 'sandbox="allow-scripts allow-downloads"'
+        return f'<iframe title="gnnvet report" {rights} style="{style}" srcdoc="{escape(self.to_html())}"></iframe>'

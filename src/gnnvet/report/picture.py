@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from importlib.util import find_spec
+from string import hexdigits
 
 import numpy as np
 from PIL import ImageColor
@@ -38,6 +39,9 @@ class Mark:
     label: str
     variable: str
     title: str
+    changed: bool = False
+    dark: bool = False
+    """Whether the label must be light."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Line:
     """The offset of each of a multiple bond's strokes."""
     matched: bool
     title: str
+    changed: bool
 
 
 @dataclass(frozen=True)
@@ -60,16 +65,18 @@ class Picture:
     """A data URL that stands in for the marks and lines."""
 
 
-def picture(drawing: Drawing, schema: Schema) -> Picture:
+def picture(schema: Schema, drawing: Drawing, like: Drawing | None = None) -> Picture:
+    """An edited graph is laid out ``like`` the original, if it has the same nodes."""
+    like = like if like is not None and len(like.nodes) == len(drawing.nodes) else drawing
     if is_chemical(schema) and find_spec("rdkit"):
         from gnnvet.report.molecule import skeleton
 
-        return Picture([], [], False, skeleton(drawing))
+        return Picture([], [], False, skeleton(drawing, like))
     figure = schema.has_positions and all(
         all(isinstance(value := node.values.get(name), float) and 0 <= value <= 1 for name in ("x", "y", "size"))
         for node in drawing.nodes
     )
-    places = _places(drawing, schema, figure).round(1)
+    places = _places(drawing if schema.has_positions else like, schema, figure).round(1)
     labelled = any(isinstance(value, str) for node in drawing.nodes for value in node.values.values())
     radius = float(np.clip(36 / np.sqrt(len(places)), 5, 11 if labelled else 7))
     marks = [
@@ -82,7 +89,9 @@ def picture(drawing: Drawing, schema: Schema) -> Picture:
         across = np.array([start[1] - end[1], end[0] - start[0]]) / max(float(np.hypot(*(end - start))), 1e-9)
         count = _STROKES.get(str(edge.values.get("bond")).lower(), 1)
         strokes = [tuple((across * 2.6 * (i - (count - 1) / 2)).round(1).tolist()) for i in range(count)]
-        lines.append(Line(tuple(start.tolist()), tuple(end.tolist()), strokes, edge.matched, _title(edge.values)))
+        lines.append(
+            Line(tuple(start.tolist()), tuple(end.tolist()), strokes, edge.matched, _title(edge.values), edge.changed)
+        )
     return Picture(marks, lines, figure)
 
 
@@ -123,15 +132,27 @@ def _mark(node: DrawnNode, place: Array, radius: float, schema: Schema) -> Mark:
     categories = [name for name, value in node.values.items() if isinstance(value, str)]
     colour, shape = str(node.values.get("color", "")).lower(), node.values.get("shape")
     fill, label = _PALETTE[0], ""
-    if colour in ImageColor.colormap or (colour.startswith("#") and len(colour) == 7 and colour[1:].isalnum()):
-        fill = colour
+    if colour in ImageColor.colormap or (
+        colour.startswith("#") and len(colour) == 7 and set(colour[1:]) <= set(hexdigits)
+    ):
+        fill, label = colour, colour[:1].upper().strip("#")
     elif categories:
         name, value = categories[0], str(node.values[categories[0]])
         fill = _PALETTE[(*schema.nodes[name].values, value).index(value) % len(_PALETTE)]
         label = value.capitalize()[:2]
+    dark = int(str(ImageColor.getcolor(fill, "L"))) < 110
     corners = outline(str(shape), place, radius)
     return Mark(
-        float(place[0]), float(place[1]), round(radius, 1), corners, fill, label, node.variable, _title(node.values)
+        float(place[0]),
+        float(place[1]),
+        round(radius, 1),
+        corners,
+        fill,
+        label,
+        node.variable,
+        _title(node.values),
+        node.changed,
+        dark,
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,7 @@ class Rules(Document, Sequence[WeightedRule]):
 
     def to_html(self) -> str:
         schema = self._study.schema
-        context = {"findings": self.findings, "picture": lambda drawing: picture(drawing, schema)}
+        context = {"findings": self.findings, "picture": partial(picture, schema)}
         return render("rules.html", text=text, **context)
 
     def summary(self) -> RenderableType:

@@ -1,6 +1,7 @@
 """The verdict in a few lines, for a terminal."""
 
 import re
+from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -11,7 +12,9 @@ from gnnvet.report.document import table
 from gnnvet.validation.results import (
     ClassRules,
     ConceptResult,
+    ConditionResult,
     Estimate,
+    Example,
     Findings,
     ModelResult,
     Outcome,
@@ -52,6 +55,29 @@ def accuracy_sentence(model: ModelResult | None) -> str:
     if model.correlation is not None:
         return f"Correlation with the labels {model.correlation:.2f} on {model.graphs:,} {graphs}."
     return f"Accuracy {model.accuracy:.1%} on {model.graphs:,} {graphs} (majority class {model.majority:.1%})."
+
+
+def score(model: ModelResult | None) -> str:
+    if model is None or model.accuracy is None:
+        return ""
+    return f"Accuracy {model.accuracy:.1%}." if model.correlation is None else f"Correlation {model.correlation:.2f}."
+
+
+def prediction(example: Example, side: int, model: ModelResult) -> str:
+    probability = example.probabilities[side]
+    if model.unit is None:
+        return f"{probability:.0%} {example.supports}"
+    return f"{(probability - 0.5) * model.unit * (1 if example.supports == 'higher' else -1):+.3g} from the mean"
+
+
+def alike(conditions: Sequence[ConditionResult]) -> list[tuple[ConditionResult, int]]:
+    """One of the conditions that were tested as one, such as the sides of a ring, and how many more there are."""
+    groups: dict[object, list[ConditionResult]] = {}
+    for i, condition in enumerate(conditions):
+        groups.setdefault((condition.literal.split("(")[0], str(condition.edits)) if condition.edits else i, []).append(
+            condition
+        )
+    return [(first, len(others)) for first, *others in groups.values()]
 
 
 def remarks(findings: Findings) -> list[str]:
@@ -132,12 +158,9 @@ def summary(findings: Findings) -> RenderableType:
         for rules in findings.rules:
             parts += ["", Text(f"Rules {rules.branch} from {rules.source}, for {rules.supports}:", "bold")]
             parts += [Text(f"  {rule.english}") for rule in rules.rules] or [Text(f"  none: {rules.stopped}")]
-    if findings.explainers:
-        return Group(*parts, "", _explainers(findings))
-    if findings.comparisons:
-        parts.append("")
-    for comparison in findings.comparisons:
+    parts += ["", _explainers(findings)] if findings.explainers else [""] * bool(findings.comparisons)
+    for comparison in [] if findings.explainers else findings.comparisons:
         agreement = interval(comparison.agreement) or "unknown"
         subject = f"Agreement of {comparison.source} with the expectations for {comparison.supports}"
         parts.append(Text(f"{subject}: {agreement} (0 is chance)"))
-    return Group(*parts)
+    return Group(*parts, "", *(Text.assemble(("Next: ", "bold"), line) for line in findings.advice))

@@ -18,10 +18,11 @@ from gnnvet.ilp.search import Search
 from gnnvet.ilp.tasks import Task
 from gnnvet.validation.concepts import Claim
 from gnnvet.validation.facets import facets
-from gnnvet.validation.subgraphs import Ranking, SubGraphs, rank, totals
+from gnnvet.validation.subgraphs import THRESHOLD, Ranking, SubGraphs, rank, totals
 
 EXPECTATIONS = "expectations"
 _GRAPHS, _LEAST_GRAPHS, _ELEMENTS = 640, 60, 60_000
+_SWEEP = (0.5, 0.65, 0.85, 0.95)
 _FOR_ALEPH, _MATCHES = 600, 24
 
 
@@ -95,6 +96,7 @@ class Branch:
     ranking: Ranking
     task: Task
     theory: Theory
+    threshold: float
 
     @property
     def covered(self) -> Array:
@@ -104,29 +106,36 @@ class Branch:
 def learn_branches(
     sample: Sample, language: Language, sources: Sequence[Relevance], aleph: Aleph | None
 ) -> list[Branch]:
-    """Rules for each source and class."""
-    everything, matcher, classes, groups = sample.subgraphs, sample.matcher, sample.classes, sample.groups
-    rankings = [sample.ranking(source) for source in sources]
-    branches = []
-    for target in np.unique(classes[everything.graph]):
+    """Rules for each source, class and threshold. One search serves all of a class; Aleph gets one threshold."""
+    everything, classes = sample.subgraphs, sample.classes
+    scores, branches = [totals(everything, source, sample.codec.links) for source in sources], []
+    for target in np.unique(classes[everything.graph]).tolist():
         numbers = np.flatnonzero(classes[everything.graph] == target)
         subgraphs = everything.take(numbers)
-        search = Search(Examples.of(matcher, language, *subgraphs.members), max_variables=int(subgraphs.sizes.max()))
-        held_out = sample.test[subgraphs.graph]
-        for source, whole in zip(sources, rankings, strict=True):
-            ranking = whole.take(numbers)
-            if source.source != EXPECTATIONS or ranking.ranked.any():
-                among, units = ranking.ranked & ~held_out, groups[subgraphs.graph]
-                base = ranking.positive[among].mean() if among.any() else 0.0
-                task = Task(search.examples, ranking.positive, np.flatnonzero(among), base + LIFT * (1 - base))
-                if aleph is None or one_class(ranking.positive, among):
-                    theory = learn(
-                        search, ranking.positive, among=among, groups=units, chance=ranking.chance, max_rules=4, beam=5
+        examples = Examples.of(sample.matcher, language, *subgraphs.members)
+        search, held_out = Search(examples, max_variables=int(subgraphs.sizes.max())), sample.test[subgraphs.graph]
+        for source, own in zip(sources, scores, strict=True):
+            learned: dict[bytes, tuple[Task, Theory]] = {}
+            for threshold in (THRESHOLD, *(() if aleph else _SWEEP)):
+                ranking = rank(subgraphs, own[numbers], threshold)
+                if source.source != EXPECTATIONS or ranking.ranked.any():
+                    if (key := ranking.positive.tobytes()) not in learned:
+                        learned[key] = _learned(search, ranking, held_out, sample.groups[subgraphs.graph], aleph)
+                    branches.append(
+                        Branch(source.source, target, numbers, subgraphs, held_out, ranking, *learned[key], threshold)
                     )
-                else:
-                    theory = _by_aleph(aleph, task, among, ranking, units)
-                branches.append(Branch(source.source, int(target), numbers, subgraphs, held_out, ranking, task, theory))
     return branches
+
+
+def _learned(
+    search: Search, ranking: Ranking, held_out: Array, units: Array, aleph: Aleph | None
+) -> tuple[Task, Theory]:
+    among, positive = ranking.ranked & ~held_out, ranking.positive
+    base = positive[among].mean() if among.any() else 0.0
+    task = Task(search.examples, positive, np.flatnonzero(among), base + LIFT * (1 - base))
+    if aleph is None or one_class(positive, among):
+        return task, learn(search, positive, among=among, groups=units, chance=ranking.chance, max_rules=4, beam=5)
+    return task, _by_aleph(aleph, task, among, ranking, units)
 
 
 def _by_aleph(aleph: Aleph, task: Task, among: Array, ranking: Ranking, units: Array) -> Theory:

@@ -15,6 +15,7 @@ from gnnvet.ilp.language import Language
 from gnnvet.ilp.matching import Matcher, TooCostlyError
 from gnnvet.progress import Track, silent
 from gnnvet.validation.accuracy import score_model, score_regression
+from gnnvet.validation.advice import advice
 from gnnvet.validation.audit import audit, confirm_rules
 from gnnvet.validation.branches import EXPECTATIONS, Sample, Source, expected_relevance, learn_branches, sample_graphs
 from gnnvet.validation.class_rules import Study
@@ -29,7 +30,7 @@ from gnnvet.validation.lab import Lab, Model
 from gnnvet.validation.predictors import predictors
 from gnnvet.validation.prototypes import Proposals
 from gnnvet.validation.results import DataSummary, Findings, Outcome, Role, Verdict
-from gnnvet.validation.subgraphs import QUOTA, sample_subgraphs
+from gnnvet.validation.subgraphs import QUOTA, THRESHOLD, sample_subgraphs
 from gnnvet.validation.verdicts import decide
 from gnnvet.validation.writeup import WriteUp
 
@@ -93,7 +94,8 @@ def run_check(
         [source.relevance for source in sources],
         expected_relevance(part, part_matcher, expected, sample.classes),
     )
-    branches = learn_branches(sample, language, [*relevances, wanted], options.aleph)
+    learned = learn_branches(sample, language, [*relevances, wanted], options.aleph)
+    branches, sweep = ([b for b in learned if (b.threshold == THRESHOLD) == usual] for usual in (True, False))
     proposals = Proposals(relevances, matcher, ~test)
 
     judged: Sequence[Judged]
@@ -102,8 +104,8 @@ def run_check(
     if lab is None:
         judged = [Judged(*pair, Finding(Verdict.NOT_TESTED, None, "There is no model to test.", [])) for pair in named]
     else:
-        learned = (rule for branch in branches if branch.source != EXPECTATIONS for rule in branch.theory.rules)
-        proposed = [rule.conditions() for rule in learned if rule.conditions()]
+        rules_a = (rule for branch in branches if branch.source != EXPECTATIONS for rule in branch.theory.rules)
+        proposed = [rule.conditions() for rule in rules_a if rule.conditions()]
         judged, card = intervene(lab, named, [*proposed, *proposals.rules], language, test, track)
         study = Study(dataset, schema, lab.model.probabilities, test, False, len(card.entries), options.seed)
         study.matcher = matcher
@@ -112,7 +114,7 @@ def run_check(
     compared = lab is not None and len(sources) > 1
     confirmed = confirm_rules(lab, branches, judged, test, track) if lab is not None and compared else {}
 
-    writeup = WriteUp(Illustrator(matcher, dataset.labels, predicted, dataset.captions), judged, branches)
+    writeup = WriteUp(Illustrator(matcher, dataset.labels, predicted, dataset.captions), judged, branches, sweep)
     concepts, doubtful = writeup.concepts(allowed, options.margin)
     scored = None if predicted is None else score_model(predicted, dataset.labels, options.held_out)
     if model is not None and model.unit is not None:
@@ -122,10 +124,12 @@ def run_check(
         passed={Outcome.PASSED: True, Outcome.FAILED: False}.get(outcome),
         outcome=outcome,
         reasons=reasons,
+        advice=list(advice(outcome, concepts, scored)),
         notes=[*dataset.remarks, *notes],
         model=scored,
         concepts=concepts,
         rules=writeup.rule_sets(confirmed),
+        sweep=writeup.swept(),
         comparisons=writeup.comparisons(sample.groups, rng),
         description=description,
         highlights=[found for relevance in relevances for found in highlights(relevance, sample)],
@@ -141,11 +145,12 @@ def run_check(
             groups=None if options.groups is None else len(np.unique(groups)),
             predictors=predictors(codec.facts, dataset.labels, test),
         ),
+        expectations=expectations.to_dict(),
         margin=options.margin,
         confidence=CONFIDENCE,
         learner="embedded" if options.aleph is None else "aleph",
         seed=options.seed,
     )
     rules = {j.claim.name: j.claim.rule for j in judged if j.claim.rule is not None}
-    rules |= {name: rule for (_, rule), name in writeup.names.items()}
+    rules |= {name: rule for (branch, rule), name in writeup.names.items() if branch in branches}
     return findings, Evidence(matcher, rules, branches, gather(dataset.graphs.node_ptr, index)[0])

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, StrictBool, StrictInt
 
 from gnnvet.datasets.molecules.layouts import is_chemical
@@ -20,6 +21,8 @@ from gnnvet.validation.facets import facets
 FORMAT = 1
 EDGES = "edge"
 """The attribute of the claim that a model goes by the number of edges. No schema can have this name."""
+WHOLES = {"graph_size": None, "edge_count": EDGES}
+"""What users write for the numbers of nodes and of edges, in the place of an attribute."""
 
 
 @dataclass(frozen=True)
@@ -99,11 +102,13 @@ def bind(concept: Concept, matcher: Matcher) -> Claim:
             return Claim(concept.name, rule, target=target)
         if concept.attribute is None:
             raise InputError("it needs a rule, an attribute or SMARTS")
-        known = schema.editable
+        known = [*schema.editable, *WHOLES]
         attribute = find_name(concept.attribute, known)
         if attribute is None:
             raise InputError(unknown("attribute", concept.attribute, known))
-        return Claim(concept.name, attribute=attribute)
+        if attribute in schema.editable:
+            return Claim(concept.name, attribute=attribute)
+        return Claim(concept.name, attribute=WHOLES[attribute], target=target if attribute == "graph_size" else None)
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,25 @@ class Expectations:
         names = [concept.name for concept in (*self.expect, *self.forbid)]
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"two concepts are called {twice[0]!r}")
+
+    def to_dict(self) -> dict[str, dict[str, dict[str, str | int | bool]]]:
+        """As expect.toml holds them."""
+
+        def entry(concept: Concept) -> dict[str, str | int | bool]:
+            supports = concept.supports.item() if isinstance(concept.supports, np.generic) else concept.supports
+            given = {
+                "supports": supports,
+                "necessary": concept.necessary or None,
+                "rule": None if concept.rule is None else str(concept.rule),
+            }
+            return {
+                key: v
+                for key, v in (given | {"attribute": concept.attribute, "smarts": concept.smarts}).items()
+                if v is not None
+            }
+
+        sections = {"expect": self.expect, "forbid": self.forbid, "allow": self.allow}
+        return {role: {concept.name: entry(concept) for concept in own} for role, own in sections.items() if own}
 
     @classmethod
     def load(cls, path: str | Path) -> "Expectations":

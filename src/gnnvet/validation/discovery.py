@@ -265,9 +265,13 @@ class Discovery:
         names = [name for name in schema.editable if name not in spoken]
         claims = [Claim(self._unique(name), attribute=name) for name in names]
         sizes = (claim.rule for claim in self.named if claim.rule and not Rule(tuple(claim.rule.plain())).conditions())
-        if (target := follows_size(lab, self.choosing, [lab.matcher.present(rule) for rule in sizes])) is not None:
+        sized = any(claim.rule is None and claim.attribute is None for claim in self.named)
+        if (
+            not sized
+            and (target := follows_size(lab, self.choosing, [lab.matcher.present(rule) for rule in sizes])) is not None
+        ):
             claims.append(Claim(self._unique("graph_size"), target=target))
-        if follows_edges(lab, self.choosing):
+        if EDGES not in spoken and follows_edges(lab, self.choosing):
             claims.append(Claim(self._unique("edge_count"), attribute=EDGES))
         confirmed = []
         for claim in track(claims, "Testing attributes"):

@@ -1,7 +1,7 @@
 """Examines one concept: tries every kind of edit on each condition, in more graphs and settings until it is sure."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from gnnvet.validation.edits import Edit, edits_for
 from gnnvet.validation.facets import Facet, facets
 from gnnvet.validation.lab import Lab
 from gnnvet.validation.results import ConditionResult, EditResult, Effect, Role, Verdict
-from gnnvet.validation.trials import REACH, Context, Setting, Trial, must_entangle, proposer
+from gnnvet.validation.trials import REACH, Context, Setting, Specimen, Trial, must_entangle, proposer
 from gnnvet.validation.wholesale import Resampler, Shrinker, Thinner
 
 TRIALS_PER_CONDITION = 4 + 2 * (len(Setting) - 1)
@@ -35,6 +35,7 @@ class Finding(NamedTuple):
     effect: Effect | None
     note: str
     conditions: list[ConditionResult]
+    specimen: Specimen | None = None
 
 
 def wording(claim: Claim, noun: str, on_edges: bool = False) -> tuple[str, str]:
@@ -57,6 +58,7 @@ class Examination:
     graphs: Array
     tests: int
     settings: Sequence[Setting] = tuple(Setting)
+    _specimens: dict[Effect | None, Specimen | None] = field(default_factory=dict)
 
     @property
     def _target(self) -> int | None:
@@ -66,7 +68,9 @@ class Examination:
         rule, lab = self.claim.rule, self.lab
         if rule is None:
             condition = self._wholesale()
-            return Finding(condition.verdict, condition.effect, condition.note, [condition])
+            return Finding(
+                condition.verdict, condition.effect, condition.note, [condition], self._specimens.get(condition.effect)
+            )
         parts = facets(rule)
         if not any(lab.matcher.present(facet.holders)[self.graphs].any() for facet in parts):
             anywhere = lab.matcher.present(rule)[self.graphs].any()
@@ -77,7 +81,8 @@ class Examination:
             for facet, group in zip(parts, groups, strict=True)
         )
         results = [condition for group in groups for condition in group]
-        return Finding(*verdicts.judge_concept(results, counts_only), results)
+        verdict, effect, note = verdicts.judge_concept(results, counts_only)
+        return Finding(verdict, effect, note, results, self._specimens.get(effect))
 
     def _facet(self, facet: Facet) -> list[ConditionResult]:
         rivals = (Guard("another alternative", other.pattern) for rival in facet.rivals for other in facets(rival))
@@ -216,6 +221,7 @@ class Examination:
                 rough = best.high - best.low > _WIDTH and abs(best.value) > _WIDTH * 2
                 undecided = [trial] if rough and not trial.exhausted else []
             if not undecided:
+                self._specimens.update({result.effect: trial.specimen for trial, result in results.items() if result})
                 return found
             for trial in undecided:
                 trial.extend()

@@ -10,8 +10,10 @@ from gnnvet.datasets.molecules.layouts import is_chemical
 from gnnvet.graphs.schema import Schema
 from gnnvet.ilp.matching import Matcher
 from gnnvet.logic.rules import Rule
+from gnnvet.validation.edits import changed
 from gnnvet.validation.facets import facets
-from gnnvet.validation.results import Drawing, DrawnEdge, DrawnNode
+from gnnvet.validation.results import Drawing, DrawnEdge, DrawnNode, Example
+from gnnvet.validation.trials import Specimen
 
 _NODES, _PLEASANT_SIZE, _EDGES_PER_NODE = 40, 18, 4
 _ATTRIBUTES, _ATOMS = 6, 80
@@ -39,17 +41,59 @@ class Illustrator:
         chosen = islice(turns, max(count, min(len(found), 3)))
         return [self.draw(int(m.graph[i]), m.rule, m.rows[i].tolist()) for m, i in chosen]
 
-    def draw(self, graph: int, rule: Rule, row: list[int]) -> Drawing:
+    def example(self, specimen: Specimen, target: int | None) -> Example:
+        """Both drawings show the same nodes, around a match that the edit hit."""
+        before, after = (Illustrator(Matcher(facts), None, None) for facts in specimen[:2])
+        same, rule, row = specimen.before.sizes[0] == specimen.after.sizes[0], Rule(()), []
+        nodes, links = changed(specimen.before, specimen.after) if same else (np.zeros(0, dtype=bool),) * 2
+        if same:
+            schema = specimen.before.schema
+            own = [schema.column(name) for name in schema.editable if name in schema.nodes and name != "hydrogens"]
+            nodes = (specimen.before.node_values != specimen.after.node_values)[:, own].any(axis=1)
+        hit = np.flatnonzero(nodes).tolist() + specimen.after.ends[np.flatnonzero(links)].ravel().tolist()
+        if specimen.pattern is not None and len(rows := before.matcher.matches(specimen.pattern).rows):
+            rule, row = specimen.pattern, rows[np.isin(rows, hit).sum(axis=1).argmax()].tolist()
+        shown = before._around(0, row or hit[:1] or [0])
+        first, second = before.draw(0, rule, row, shown), after.draw(0, Rule(()), [], shown if same else None)
+        if same:
+            old = {edge.ends: edge.values.get("bond", edge.values) for edge in first.edges}
+            marks = nodes[shown] & (nodes.mean() <= 0.7)
+            update = {
+                "nodes": [n.model_copy(update={"changed": bool(m)}) for n, m in zip(second.nodes, marks, strict=True)],
+                "edges": [
+                    e.model_copy(update={"changed": old.get(e.ends) != e.values.get("bond", e.values)})
+                    for e in second.edges
+                ],
+            }
+            second = second.model_copy(update=update)
+        graph = int(specimen.before.graph_origin[0])
+        own_name = {"graph": graph, "name": "" if self.names is None else str(self.names[graph])}
+        target = int(specimen.probabilities[0].argmax()) if target is None else target
+        return Example(
+            before=first.model_copy(update=own_name),
+            after=second.model_copy(update=own_name),
+            edit=specimen.edit,
+            supports=specimen.before.schema.classes[target],
+            probabilities=specimen.probabilities[:, target].round(4).tolist(),
+        )
+
+    def _around(self, graph: int, row: list[int]) -> list[int]:
+        """The nodes of a graph or, if they are many, those nearest to some."""
+        matcher, facts = self.matcher, self.matcher.facts
+        size = int(facts.sizes[graph])
+        most = _NODES if len(row) < _MOTIF or size <= _PLEASANT_SIZE else len(row) + 1
+        if size <= (most := _ATOMS if is_chemical(facts.schema) else most):
+            return list(range(*facts.node_ptr[graph : graph + 2]))
+        nodes = list(row) or [int(facts.node_ptr[graph])]
+        for node in nodes:
+            around = matcher.neighbours[matcher.ptr[node] : matcher.ptr[node + 1]].tolist()
+            nodes += [other for other in around if other not in nodes][: most - len(nodes)]
+        return nodes
+
+    def draw(self, graph: int, rule: Rule, row: list[int], nodes: list[int] | None = None) -> Drawing:
         """A graph with the nodes of one match marked."""
         matcher, facts, schema = self.matcher, self.matcher.facts, self.matcher.facts.schema
-        nodes = list(range(*facts.node_ptr[graph : graph + 2]))
-        most = _NODES if len(row) < _MOTIF or len(nodes) <= _PLEASANT_SIZE else len(row) + 1
-        most = _ATOMS if is_chemical(schema) else most
-        if len(nodes) > most:
-            nodes = list(row)
-            for node in nodes:
-                around = matcher.neighbours[matcher.ptr[node] : matcher.ptr[node + 1]].tolist()
-                nodes += [other for other in around if other not in nodes][: most - len(nodes)]
+        nodes = nodes or self._around(graph, row)
         variables = dict(zip(row, rule.variables, strict=True))
         pairs = (literal for literal in rule.literals if literal.on_edge or literal.relation)
         related = {frozenset(row[place] for place in rule.places(literal.variables)) for literal in pairs}
@@ -57,11 +101,13 @@ class Illustrator:
         links = matcher.link(a, b)
         crowded = (links >= 0).all() or (links >= 0).sum() > _EDGES_PER_NODE * len(nodes)
         read = {name for literal in rule.literals for name in literal.attributes}
-        names = [n for i, n in enumerate(schema.node_names) if i < _ATTRIBUTES or n in read or n in ("x", "y")]
+        names = [n for n in schema.node_names if n in (*schema.editable[:_ATTRIBUTES], *read, "x", "y")]
         edges = [
             DrawnEdge(
                 ends=(nodes.index(u), nodes.index(v)),
-                values={} if link < 0 else _values(schema, schema.edge_names, facts.link_values[link]),
+                values={}
+                if link < 0
+                else _values(schema, [n for n in schema.edge_names if n in schema.editable], facts.link_values[link]),
                 matched={u, v} in related,
             )
             for u, v, link in zip(a.tolist(), b.tolist(), links.tolist(), strict=True)

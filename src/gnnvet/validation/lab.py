@@ -89,20 +89,24 @@ class Lab:
 
     def show(self, facts: Facts) -> tuple[Array, Matcher | None]:
         """The model's probabilities for edited graphs, NaN for invalid ones; and the graphs, if they were changed."""
-        dataset, graphs = self.dataset, None
-        facts, valid = (facts, np.ones(len(facts), dtype=bool)) if dataset.mend is None else dataset.mend(facts)
+        graphs, valid, facts = realised(self.dataset, self.codec, facts)
         probabilities = np.full((len(facts), self.model.probabilities.shape[1]), np.nan)
-        if valid.any():
-            shown = facts if valid.all() else facts.take(np.flatnonzero(valid))
-            if dataset.featurize is None:
-                graphs = self.codec.encode(shown)
-            else:
-                graphs, valid[np.flatnonzero(valid)] = dataset.featurize(self.codec.facts, shown)
-        if graphs is not None and dataset.rebuild is not None:
-            graphs = dataset.rebuild(graphs)
-            facts = (
-                facts if dataset.featurize else facts.replaced(np.flatnonzero(valid), Codec(graphs, facts.schema).facts)
-            )
         if graphs is not None:
             probabilities[valid] = self.model.predict(graphs)
-        return probabilities, Matcher(facts) if dataset.mend or dataset.rebuild else None
+        return probabilities, Matcher(facts) if self.dataset.mend or self.dataset.rebuild else None
+
+
+def realised(dataset: Dataset, codec: Codec, facts: Facts) -> tuple[GraphSet | None, Array, Facts]:
+    """What a model gets for the valid ones of edited graphs, which those are, and what has become of all."""
+    facts, valid = (facts, np.ones(len(facts), dtype=bool)) if dataset.mend is None else dataset.mend(facts)
+    if not valid.any():
+        return None, valid, facts
+    shown = facts if valid.all() else facts.take(np.flatnonzero(valid))
+    if dataset.featurize is not None:
+        own, valid[np.flatnonzero(valid)] = dataset.featurize(dataset.columns["smiles"], codec.facts, shown)
+        return own, valid, facts
+    graphs = codec.encode(shown)
+    if dataset.rebuild is not None:
+        graphs = dataset.rebuild(graphs)
+        facts = facts.replaced(np.flatnonzero(valid), Codec(graphs, facts.schema).facts)
+    return graphs, valid, facts

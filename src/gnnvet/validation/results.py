@@ -93,6 +93,16 @@ class Drawing(Value):
     edges: list[DrawnEdge]
 
 
+class Example(Value):
+    """One graph before and after an edit that had a typical effect, with the probabilities of one class."""
+
+    before: Drawing
+    after: Drawing
+    edit: str
+    supports: str
+    probabilities: tuple[float, float]
+
+
 class ConceptResult(Value):
     name: str
     role: Role
@@ -110,6 +120,7 @@ class ConceptResult(Value):
     note: str = ""
     outweighs: bool = False
     allowed: bool = False
+    example: Example | None = None
     drawings: list[Drawing] = []
 
 
@@ -138,6 +149,8 @@ class RuleSet(Value):
     uncovered: int
     """More relevant, less relevant, and more relevant but uncovered sub-graphs of the test part."""
     stopped: str
+    threshold: float = 0.75
+    """The share of its peers that a more relevant sub-graph outranks."""
 
 
 class Comparison(Value):
@@ -289,10 +302,13 @@ class Findings(Value):
     passed: bool | None
     outcome: Outcome
     reasons: list[str]
+    advice: list[str] = []
     notes: list[str]
     model: ModelResult | None
     concepts: list[ConceptResult]
     rules: list[RuleSet]
+    sweep: list[RuleSet] = []
+    """The same at other thresholds."""
     comparisons: list[Comparison]
     description: ClassRules | None = None
     """A few weighted rules that tell the predictions. No intervention has tested them."""
@@ -300,6 +316,7 @@ class Findings(Value):
     prototypes: list[Prototype] = []
     explainers: list[ExplainerResult] = []
     data: DataSummary
+    expectations: dict[str, dict[str, dict[str, bool | int | str]]] = {}
     margin: float
     confidence: float
     """Of each bound of an effect."""

@@ -120,6 +120,16 @@ class Context:
         return facts
 
 
+class Specimen(NamedTuple):
+    """One graph before and after an edit, with the probabilities for both."""
+
+    before: Facts
+    after: Facts
+    probabilities: Array
+    pattern: Rule | None
+    edit: Edit
+
+
 class Sample(NamedTuple):
     """One row for each edited graph: class probabilities before, broken and in the control."""
 
@@ -140,6 +150,13 @@ class Sample(NamedTuple):
         return broken[:, target], control[:, target]
 
 
+def _typical(sample: Sample, sizes: Array) -> Array:
+    """The row whose change is nearest to the mean, of a graph that is small enough to draw."""
+    changes = sample.before - sample.broken
+    unusual = np.abs(changes - changes.mean(axis=0)).sum(axis=1) + np.abs(sample.before - sample.control).sum(axis=1)
+    return np.array([(unusual + 0.01 * (sizes - 20).clip(0)).argmin()])
+
+
 def _cautious(raw: float, net: float) -> float:
     """Of the change against the unedited graph and against the control, the one nearer to 0; 0 if they disagree.
 
@@ -156,6 +173,7 @@ class Trial:
     rng: np.random.Generator
     rounds: Sequence[tuple[int, float]] = THOROUGH
     done: int = 0
+    specimen: Specimen | None = None
     _samples: list[Sample] = field(default_factory=list)
 
     @property
@@ -177,10 +195,19 @@ class Trial:
             after, rebuilt = lab.show(Facts.concatenate([broken, control]))
             count = len(index)
             sample = Sample(broken.graph_origin, before[index], after[:count], after[count:], penalty >= ENTANGLED)
+            kept = np.arange(count)
             if rebuilt is not None:
                 valid = ~np.isnan(sample.broken + sample.control)[:, 0]
-                sample = sample.where(valid & self._survived(matcher, index, rebuilt, rule))
-            self._samples.append(sample)
+                kept = np.flatnonzero(valid & self._survived(matcher, index, rebuilt, rule))
+            self._samples.append(sample := sample.where(kept))
+            if self.specimen is None and self.rounds is THOROUGH and len(kept):
+                row = _typical(sample, matcher.facts.sizes[index[kept]])
+                edited = (broken if rebuilt is None or lab.dataset.rebuild else rebuilt.facts).take(kept[row])
+                pattern, both = (
+                    self.context.facet.pattern if self.context.facet else None,
+                    np.vstack([sample.before[row], sample.broken[row]]),
+                )
+                self.specimen = Specimen(matcher.facts.take(index[kept[row]]), edited, both, pattern, self.edit)
         self.done += 1
 
     def _survived(self, before: Matcher, index: Array, rebuilt: Matcher, rule: Rule | None) -> Array:

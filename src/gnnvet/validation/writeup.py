@@ -1,6 +1,7 @@
 """Puts what was learned and measured into words, Prolog and drawings."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import count
 
 import numpy as np
@@ -36,10 +37,13 @@ def _accepts(allowance: Claim | str, claim: Claim) -> bool:
 
 
 class WriteUp:
-    def __init__(self, illustrator: Illustrator, judged: Sequence[Judged], branches: Sequence[Branch]) -> None:
+    def __init__(
+        self, illustrator: Illustrator, judged: Sequence[Judged], branches: Sequence[Branch], sweep: Sequence[Branch]
+    ) -> None:
         self.illustrator, self.judged, self.branches = illustrator, judged, branches
         self.schema = illustrator.matcher.facts.schema
-        self.words = vocabulary(self.schema)
+        self.words, self.sweep = vocabulary(self.schema), sweep
+        self._drawings = cache(illustrator.drawings)
         self.expected = [j.claim for j in judged if j.role is Role.EXPECTED]
         taken, numbers = {j.claim.name for j in judged}, {"A": count(1), "B": count(1)}
         self.names = {
@@ -48,7 +52,7 @@ class WriteUp:
                 for name in (f"rule_{_side(branch).lower()}{i}" for i in numbers[_side(branch)])
                 if name not in taken
             )
-            for branch in branches
+            for branch in (*branches, *sweep)
             for rule in branch.theory.rules
         }
 
@@ -80,6 +84,7 @@ class WriteUp:
 
     def _concept(self, judged: Judged) -> ConceptResult:
         claim, rule, schema = judged.claim, judged.claim.rule, self.schema
+        verdict, effect, note, conditions, specimen = judged.finding
         text, sentence = (
             (str(rule), english(rule, self.words))
             if rule
@@ -96,11 +101,18 @@ class WriteUp:
             smarts=claim.smarts or as_smarts(rule, schema),
             matches=int(self.illustrator.matcher.present(rule).sum()) if rule else None,
             drawings=self.illustrator.drawings(rule, claim.target, 3) if rule else [],
-            **judged.finding._asdict(),
+            example=None if specimen is None else self.illustrator.example(specimen, claim.target),
+            verdict=verdict,
+            effect=effect,
+            note=note,
+            conditions=conditions,
         )
 
     def rule_sets(self, confirmed: Mapping[tuple[Rule, int], bool]) -> list[RuleSet]:
         return [self._rule_set(branch, confirmed if _side(branch) == "A" else {}) for branch in self.branches]
+
+    def swept(self) -> list[RuleSet]:
+        return [self._rule_set(branch, {}) for branch in self.sweep]
 
     def _rule_set(self, branch: Branch, confirmed: Mapping[tuple[Rule, int], bool]) -> RuleSet:
         ranked = branch.test & branch.ranking.ranked
@@ -114,7 +126,7 @@ class WriteUp:
                 positives=int((covered & more).sum()),
                 negatives=int((covered & less).sum()),
                 confirmed=confirmed.get((rule, branch.target)),
-                drawings=self.illustrator.drawings(rule, branch.target, 1),
+                drawings=self._drawings(rule, branch.target, 1),
             )
             for rule, covered in zip(branch.theory.rules, branch.theory.covered, strict=True)
         ]
@@ -127,6 +139,7 @@ class WriteUp:
             negatives=int(less.sum()),
             uncovered=int((more & ~branch.covered).sum()),
             stopped=branch.theory.stop,
+            threshold=branch.threshold,
         )
 
     def comparisons(self, groups: Array, rng: np.random.Generator) -> list[Comparison]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gnnvet.arrays import Array, columns, group
+from gnnvet.arrays import Array, columns, group, ranks
 from gnnvet.datasets.molecules.layouts import PYG, layout_of
 from gnnvet.datasets.molecules.reading import Chem, featurised, parsed, rdBase
 from gnnvet.errors import InputError
@@ -51,16 +51,16 @@ class _Featuriser:
                 self.takes_mol = True
         return self.collect(made)
 
-    def mol(self, graph: int) -> Any:
-        mol = parsed(self.smiles[graph])
+    def mol(self, smiles: str) -> Any:
+        mol = parsed(smiles)
         return Chem.AddHs(mol) if self.hydrogens else mol
 
-    def edited(self, original: Facts, facts: Facts) -> tuple[GraphSet | None, Array]:
+    def edited(self, smiles: Array, original: Facts, facts: Facts) -> tuple[GraphSet | None, Array]:
         """The graphs of the molecules that are valid, and which those are."""
         if len(self._made) > _REMEMBERED:
             self._made.clear()
         with rdBase.BlockLogs():
-            texts = _as_smiles(self.mol, original, facts)
+            texts = _as_smiles(lambda graph: self.mol(smiles[graph]), original, facts)
             for text in {text for text in texts if text not in self._made}:
                 try:
                     self._made[text] = self.one(text) if parsed(text) else None
@@ -74,14 +74,29 @@ class _Featuriser:
 def _as_smiles(mol_of: Callable[[int], Any], original: Facts, facts: Facts) -> list[str]:
     """Only the differences are applied to each molecule, so that its stereochemistry stays. Empty if it is invalid."""
     local = facts.node_origin - original.node_ptr[facts.graph_origin[facts.node_graph]]
+    sizes = original.sizes[facts.graph_origin]
+    # Atoms that were grafted on come after the molecule's own. They follow the first that is out of order or range.
+    stray = (
+        (local < 0)
+        | (local >= sizes[facts.node_graph])
+        | ((np.diff(local, prepend=-1) <= 0) & (ranks(facts.node_graph) > 0))
+    )
+    after = np.cumsum(stray) - np.append(0, np.cumsum(stray))[facts.node_ptr[facts.node_graph]] > 0
+    local[after] = sizes[facts.node_graph[after]] + ranks(facts.node_graph[after])
     names = ("element", "charge", "hydrogens", "aromatic", "chirality")
     atoms, before = (np.column_stack([f.values(name) for name in names]).astype(np.int64) for f in (facts, original))
-    changed = (atoms != before[facts.node_origin]).any(axis=1) | (facts.degrees != original.degrees[facts.node_origin])
+    changed = (
+        (atoms != before[facts.node_origin]).any(axis=1)
+        | after
+        | (facts.degrees != original.degrees[facts.node_origin])
+    )
     was = original.take(facts.graph_origin)
     new, old = _bonds(facts, local), _bonds(was, was.node_origin - original.node_ptr[was.graph_origin[was.node_graph]])
     texts = []
     for i, graph in enumerate(facts.graph_origin.tolist()):
         mol, nodes = Chem.RWMol(mol_of(graph)), np.arange(*facts.node_ptr[i : i + 2])
+        for _ in nodes[after[nodes]]:
+            mol.AddAtom(Chem.Atom(0))
         for a, b, _ in old[i] - new[i]:
             mol.RemoveBond(a, b)
         for a, b, kind in sorted(new[i] - old[i]):
@@ -116,7 +131,7 @@ def with_featuriser(dataset: Dataset, function: Callable[[Any], Any], collect: C
         return replace(dataset, graphs=own, schema=schema)
     if (own.sizes > facts.sizes).any():
         featuriser.hydrogens = True
-        facts = featurised(map(featuriser.mol, range(len(own))))
+        facts = featurised(map(featuriser.mol, featuriser.smiles))
     if (wrong := own.sizes != facts.sizes).any():
         i = int(wrong.argmax())
         raise InputError(
