@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test tutorials lint clean
+.PHONY: setup demo test test-slow lint clean
 
 setup: $(READY)
 
@@ -16,10 +16,10 @@ demo: setup
 	$(BIN)/gnnvet demo --out out/demo
 
 test: setup
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m 'not tutorial'
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m 'not slow'
 
-tutorials: setup
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m tutorial
+test-slow: setup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 lint: setup
 	$(BIN)/ruff check .

@@ -45,12 +45,15 @@ def measure(name, model, data, fresh, seed, **concepts):
     print(f"| {name} | {'; '.join(scores)} | {outcome} | {seconds:.0f} |", flush=True)
 
 
+def _sites(smiles):
+    return [a.GetIdx() for a in Chem.MolFromSmiles(smiles).GetAtoms() if a.GetSymbol() == "C" and a.GetNumImplicitHs()]
+
+
 def with_group(smiles, group, rng):
     """With the group in the place of a hydrogen on a carbon."""
     mol = Chem.MolFromSmiles(smiles)
-    sites = [atom.GetIdx() for atom in mol.GetAtoms() if atom.GetSymbol() == "C" and atom.GetNumImplicitHs()]
     both = Chem.RWMol(Chem.CombineMols(mol, Chem.MolFromSmiles(group)))
-    both.AddBond(int(rng.choice(sites)), mol.GetNumAtoms(), Chem.BondType.SINGLE)
+    both.AddBond(int(rng.choice(_sites(smiles))), mol.GetNumAtoms(), Chem.BondType.SINGLE)
     return Chem.MolToSmiles(both)
 
 
@@ -59,7 +62,7 @@ def planted(data, group, smarts, seed):
     molecules, rng = gnnvet.load_data(data / "benzene/benzene_smiles.csv"), np.random.default_rng(seed)
     rows = zip(molecules.columns["smiles"].tolist(), molecules.labels.tolist(), strict=True)
     query = Chem.MolFromSmarts(smarts)
-    rows = [row for row in rows if not Chem.MolFromSmiles(row[0]).HasSubstructMatch(query)][:5000]
+    rows = [row for row in rows if not Chem.MolFromSmiles(row[0]).HasSubstructMatch(query) and _sites(row[0])][:5000]
 
     def graphs(part, marked):
         return [

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import torch
 from planted import BondCount, bond_rule, logits
 from test_prolog import assert_same_coverage
@@ -34,6 +35,7 @@ def test_a_model_trained_on_the_papers_figures_ignores_symmetry(public_data, exa
     assert_same_coverage(prolog, tmp_path, report)
 
 
+@pytest.mark.slow
 def test_nitro_is_discovered_in_a_model_trained_on_mutagenicity(public_data, examples):
     data = gnnvet.load_data(public_data / "Mutagenicity", schema=examples / "mutagenicity/schema.toml")
     report, words = gnnvet.check(gnnvet.train(data, arch="gine"), data), vocabulary(data.schema)
@@ -42,6 +44,7 @@ def test_nitro_is_discovered_in_a_model_trained_on_mutagenicity(public_data, exa
     assert any(subsumes(parse_rule(bond_rule("n", "double", "o"), words), rule) for rule in rules)
 
 
+@pytest.mark.slow
 def test_published_relevance_without_a_model(public_data, examples, command, prolog, tmp_path):
     files = examples / "mutagenicity"
     options = ["--schema", files / "schema.toml", "--expect", files / "expect.toml", "--facts", "--out", tmp_path]

@@ -41,6 +41,7 @@ def test_the_page_in_a_browser(report, browser, tmp_path):
     assert discovered.locator(".example figcaption").all_inner_texts() == [f"Before: {before}", f"After: {after}"]
     page.emulate_media(media="print")
     assert (page.locator("#download").is_visible(), drawing.is_visible()) == (False, True)
+    page.emulate_media(media="screen")
 
 
 def test_the_slider_moves_by_keyboard_and_the_rules_follow(report, browser, tmp_path):
@@ -105,7 +106,7 @@ def test_freeze_and_diff(command, tmp_path):
         changed.assert_passed()
     changed.save(tmp_path / "two")
     assert not changed.changes_since(gnnvet.load_report(tmp_path / "two")).changed
-    rows = command("diff", tmp_path / "one", tmp_path / "two/report.json", "--markdown").out.splitlines()[-2:]
+    rows = command("diff", tmp_path / "one", tmp_path / "two/report.json", "--markdown").out.strip().splitlines()[-2:]
     assert [row.split(" | ")[::3] for row in rows] == [["| o_double_n", "another verdict"], ["| s_double_c", "new"]]
 
 

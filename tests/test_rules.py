@@ -160,6 +160,7 @@ def test_house_grid_and_wheel(public_data, command, tmp_path, seed):
     }
 
 
+@pytest.mark.slow
 def test_the_labels_of_mutagenicity(public_data, examples, prolog, tmp_path):
     data = gnnvet.load_data(public_data / "Mutagenicity", schema=examples / "mutagenicity/schema.toml")
     rules = gnnvet.learn_rules(data)

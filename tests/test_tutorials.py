@@ -1,4 +1,4 @@
-"""The tutorials' commands and the notebook, as they stand. ``make tutorials`` runs these."""
+"""The tutorials' commands and the notebook, as they stand."""
 
 import csv
 import json
@@ -14,7 +14,7 @@ from nbclient import NotebookClient
 import gnnvet
 
 ROOT = Path(__file__).parent.parent
-pytestmark = pytest.mark.tutorial
+pytestmark = pytest.mark.slow
 
 
 def follow(page, command):

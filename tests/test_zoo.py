@@ -23,6 +23,7 @@ SLICE = [
 
 
 @pytest.mark.parametrize(("world", "kind", "family"), SLICE)
+@pytest.mark.slow
 def test_a_slice(world, kind, family, request):
     if world == "molecules":
         request.getfixturevalue("public_data")

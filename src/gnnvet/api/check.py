@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from gnnvet.api.arguments import Concepts, expectations_of, group_codes, held_out, reading, valid_seed
-from gnnvet.api.data import Data, dataset_for, paired, with_rebuild
+from gnnvet.api.data import Data, with_rebuild
+from gnnvet.api.pairing import dataset_for, paired
+from gnnvet.api.running import working
 from gnnvet.datasets.relevance_files import read_relevance
 from gnnvet.errors import InputError
 from gnnvet.graphs.dataset import Dataset
@@ -40,6 +42,9 @@ def check(
     task: int | None = None,
     rebuild: Callable[[Any], Any] | None = None,
     margin: float = 0.05,
+    all_graphs: bool = False,
+    scheduler: Any = None,
+    resume: str | Path | None = None,
     learner: str = "embedded",
     time_limit: float = TIME_LIMIT,
     seed: int = 0,
@@ -60,6 +65,9 @@ def check(
     :param task: The column of ``y`` and of the model's output to check, where there are several tasks.
     :param rebuild: Takes an edited ``Data`` and returns it with its derived features recomputed.
     :param margin: The least change of probability that counts as an effect.
+    :param all_graphs: Test your concepts on every graph that holds them, and not just until the verdict is sure.
+    :param scheduler: A Dask client, or the address of a scheduler, on which to explain and intervene.
+    :param resume: A folder in which finished work is kept, and from which an interrupted run goes on.
     :param learner: Of rules A and B: ``embedded``, or ``aleph``, which gets ``time_limit`` seconds for each rule set.
     :param track: Shows progress; ``rich.progress.track`` will do.
     """
@@ -83,6 +91,7 @@ def check(
         None if given is None else given.targets,
         track,
         aleph,
+        bool(all_graphs),
     )
     if model is None:
         assert given is not None
@@ -96,9 +105,10 @@ def check(
     supports = [concept.supports for concept in (*expectations.expect, *expectations.forbid)]
     with paired(model, dataset, task, seed, track, supports) as (adapter, dataset):
         dataset = with_rebuild(dataset, rebuild)
-        explain = partial(panel.explain, adapter, dataset.rebuild, seed, track)
         function = Model(adapter, adapter.probabilities, adapter.unit if adapter.regression else None)
-        return Report(*run_check(dataset, function, explain, expectations, options))
+        with working(scheduler, resume, adapter, dataset, task, seed, margin, options.groups, all_graphs) as work:
+            explain = partial(panel.explain, work, adapter, dataset.rebuild, seed, track)
+            return Report(*run_check(dataset, function, explain, expectations, replace(options, work=work)))
 
 
 def _relevance(given: object, dataset: Dataset) -> Relevance | None:

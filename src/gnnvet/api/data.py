@@ -1,11 +1,10 @@
 """Taking data in, and giving it back."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +16,8 @@ from gnnvet.datasets.molecules.layouts import OGB, PYG, layout_of
 from gnnvet.datasets.molecules.mending import with_chemistry
 from gnnvet.datasets.tables import as_cells
 from gnnvet.errors import InputError, SkippedRowsWarning
-from gnnvet.graphs.dataset import TRENDS, Dataset
-from gnnvet.graphs.fitting import require_same_layout
+from gnnvet.graphs.dataset import Dataset
 from gnnvet.graphs.schema import Schema
-from gnnvet.progress import Track
-
-if TYPE_CHECKING:
-    from gnnvet.gnn.adapter import Adapter
 
 Data = Dataset | str | Path | Iterable[Any]
 """A file or folder, what ``load_data`` returned, or any sequence of PyG ``Data`` or of networkx graphs."""
@@ -138,7 +132,7 @@ def with_rebuild(dataset: Dataset, rebuild: Callable[[Any], Any] | None) -> Data
         raise InputError("featurize makes every edited molecule anew, so there is no place for rebuild; give one")
     from gnnvet.gnn.pyg import graphwise
 
-    return replace(dataset, rebuild=graphwise(rebuild, dataset.graphs))
+    return replace(dataset, rebuild=graphwise(rebuild, dataset.graphs), code=(rebuild,))
 
 
 def subset(dataset: Dataset, index: Array) -> Dataset:
@@ -164,43 +158,3 @@ def to_pyg(data: Data, *, schema: Schema | str | Path | None = None) -> list[Any
         return pyg.to_pyg(dataset.graphs, dataset.labels)
     y = np.where(dataset.labelled, dataset.labels, np.nan) if dataset.values is None else dataset.values  # type: ignore[arg-type]
     return pyg.to_pyg(dataset.graphs, y.astype(np.float32))
-
-
-def dataset_for(
-    model: object, data: Data, schema: Schema | str | Path | None, task: int | None = None, **reading: Any
-) -> Dataset:
-    """The data under the given schema, or else under the one that ``train`` stored with the model."""
-    stored = stored_schema(model)
-    dataset = load_data(data, schema=schema, task=task, model=model, **reading)
-    fitted = dataset.fitted
-    if stored is not None:
-        require_same_layout(stored, fitted)
-    return dataset
-
-
-@contextmanager
-def paired(
-    model: Callable[..., Any],
-    dataset: Dataset,
-    task: int | None,
-    seed: int,
-    track: Track,
-    supports: Iterable[object] = (),
-) -> Iterator[tuple["Adapter", Dataset]]:
-    """The model and the data, agreed on whether this is a regression.
-
-    A model with one output does one if the labels are more than two numbers, or if the classes, or else those that the
-    concepts support, are lower and higher.
-    """
-    from gnnvet.gnn.adapter import adapted
-
-    classes, labels = dataset.schema.classes, dataset.labels
-    named = {str(name).lower() for name in classes or supports}
-    counted = not classes and labels is not None and labels.max() > 1
-    quantity = counted or (named == set(TRENDS) if classes else not named.isdisjoint(TRENDS))
-    with adapted(model, dataset.graphs, task=task, quantity=quantity, seed=seed, track=track) as adapter:
-        if dataset.values is not None and not adapter.regression:
-            raise InputError(
-                "the labels are the numbers of a regression, but the model has several outputs; give task="
-            )
-        yield adapter, dataset.as_regression() if adapter.regression else dataset

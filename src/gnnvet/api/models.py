@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from gnnvet.api.arguments import DEFAULT_EXPLAINER, group_codes, reading, valid_seed
-from gnnvet.api.data import Data, dataset_for, load_data, paired
+from gnnvet.api.data import Data, load_data
+from gnnvet.api.pairing import dataset_for, paired
+from gnnvet.api.running import working
 from gnnvet.errors import InputError
 from gnnvet.graphs.relevance import Parts, Relevance
 from gnnvet.graphs.schema import Schema
@@ -54,6 +56,8 @@ def explain(
     subgraphs: Sequence[Sequence[Sequence[int]]] | None = None,
     schema: Schema | str | Path | None = None,
     task: int | None = None,
+    scheduler: Any = None,
+    resume: str | Path | None = None,
     seed: int = 0,
     track: Track = silent,
 ) -> Relevance:
@@ -62,8 +66,9 @@ def explain(
     :param explainer: A name, a PyG ``ExplainerAlgorithm``, or a function of the model and one graph.
     :param options: The explainer's own, such as ``{"epochs": 200}``.
     :param subgraphs: For each graph, lists of nodes that ``gnn_lrp`` scores as wholes.
+    :param scheduler: As for ``check``, like ``resume``.
     """
-    from gnnvet.explainers.run import chosen, run_explainer
+    from gnnvet.explainers.run import chosen, explained
 
     method, seed, dataset = chosen(explainer), valid_seed(seed), dataset_for(model, data, schema, task)
     method = replace(method, options={**method.options, **(options or {})})
@@ -72,6 +77,11 @@ def explain(
         parts.validate(dataset.graphs.sizes, "subgraphs")
         if method.name != "gnn_lrp":
             raise InputError(f"only gnn_lrp scores subgraphs as wholes; for {method.name}, add up their parts")
-    with paired(model, dataset, task, seed, track) as (adapter, _):
+    with (
+        paired(model, dataset, task, seed, track) as (adapter, _),
+        working(scheduler, resume, adapter, dataset, task, seed) as work,
+    ):
         every = np.arange(len(dataset))
-        return run_explainer(method, adapter, every, subgraphs=parts, rebuild=dataset.rebuild, seed=seed, track=track)
+        return explained(
+            work, method, model=adapter, index=every, subgraphs=parts, rebuild=dataset.rebuild, seed=seed, track=track
+        )

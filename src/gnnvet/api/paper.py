@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from gnnvet.api.arguments import DEFAULT_EXPLAINER, stored_schema, valid_seed
-from gnnvet.api.data import Data, dataset_for
+from gnnvet.api.data import Data
+from gnnvet.api.pairing import dataset_for
 from gnnvet.errors import InputError
 from gnnvet.graphs.schema import Schema
 from gnnvet.ilp.aleph import TIME_LIMIT, Aleph

@@ -11,7 +11,8 @@ import numpy as np
 
 from gnnvet.api.arguments import Concepts, expectations_of, group_codes, held_out, reading, valid_seed
 from gnnvet.api.check import check
-from gnnvet.api.data import Data, dataset_for, paired, subset, with_rebuild
+from gnnvet.api.data import Data, subset, with_rebuild
+from gnnvet.api.pairing import dataset_for, paired
 from gnnvet.arrays import Array
 from gnnvet.errors import InputError
 from gnnvet.graphs.dataset import MIN_GRAPHS, Dataset, split

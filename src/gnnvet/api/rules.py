@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gnnvet.api.arguments import group_codes, held_out, reading, valid_seed
-from gnnvet.api.data import Data, dataset_for, load_data, paired
+from gnnvet.api.data import Data, load_data
+from gnnvet.api.pairing import dataset_for, paired
 from gnnvet.arrays import Array
 from gnnvet.errors import InputError
 from gnnvet.graphs.dataset import split

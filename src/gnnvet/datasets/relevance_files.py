@@ -2,7 +2,6 @@
 
 import csv
 import re
-from dataclasses import replace
 from hashlib import blake2b
 from io import StringIO
 from pathlib import Path
@@ -45,8 +44,9 @@ def write_relevance(relevance: Relevance, dataset: Dataset, path: Path) -> None:
         writer.writerows((graph, "", *ends, weight) for graph, ends, weight in edges)
         content = text.getvalue()
     else:
-        arrays = {name: getattr(relevance, name) for name in _FIELDS} | _further(relevance)
-        content = packed(arrays, {"format": str(FORMAT), "source": relevance.source, "graphs": _digest(graphs)})
+        content = packed(
+            relevance_arrays(relevance), {"format": str(FORMAT), "source": relevance.source, "graphs": _digest(graphs)}
+        )
     write_files(path.parent, {path.name: content})
 
 
@@ -55,19 +55,20 @@ def _inert(ids: Array) -> Array:
     return np.array([f"'{text}" if re.match(r"[=@]|[-+](?!\d+$)", text) else text for text in ids.tolist()], dtype=TEXT)
 
 
-def _further(relevance: Relevance) -> dict[str, Array]:
-    arrays = {f"{name}.{key}": value for name, parts in relevance.parts.items() for key, value in vars(parts).items()}
+def relevance_arrays(relevance: Relevance) -> dict[str, Array]:
+    arrays = {name: getattr(relevance, name) for name in _FIELDS}
+    arrays |= {f"{name}.{key}": value for name, parts in relevance.parts.items() for key, value in vars(parts).items()}
     if relevance.prototypes is not None:
         graphs, arrays["prototypes.targets"], arrays["prototypes.probabilities"] = relevance.prototypes
         arrays |= {f"prototypes.{key}": array for key, array in as_arrays(graphs).items()}
     return arrays
 
 
-def _with_further(relevance: Relevance, arrays: dict[str, Array]) -> Relevance:
+def stored_relevance(arrays: dict[str, Array], source: str) -> Relevance:
     further: dict[str, Any] = {name: Parts(**own) for name in PARTS if (own := below(arrays, name))}
     if own := below(arrays, "prototypes"):
         further["prototypes"] = Prototypes(as_graphs(own), own["targets"], own["probabilities"])
-    return replace(relevance, **further)
+    return Relevance(source, **further, **{name: arrays[name] for name in _FIELDS if name in arrays})  # type: ignore[arg-type]
 
 
 def read_relevance(path: Path, dataset: Dataset) -> Relevance:
@@ -88,7 +89,7 @@ def _from_safetensors(path: Path, graphs: GraphSet) -> Relevance:
     require_format(metadata.get("format"), FORMAT)
     if metadata["graphs"] != _digest(graphs):
         raise InputError("this relevance was made for other graphs")
-    return _with_further(Relevance(metadata["source"], *map(arrays.get, _FIELDS)), arrays)  # type: ignore[arg-type]
+    return stored_relevance(arrays, metadata["source"])
 
 
 def _from_table(path: Path, dataset: Dataset) -> Relevance:

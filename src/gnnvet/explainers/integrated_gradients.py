@@ -16,7 +16,7 @@ def integrated_gradients(job: Job, *, steps: int = 24) -> Scores:
     def explain(batch: Job) -> Scores:
         with masked(batch.model, batch.inputs) as masks:
             x = batch.inputs["x"] if masks.numeric else None
-            start = torch.zeros(()) if x is None else torch.as_tensor(batch.baseline).to(x)
+            start = torch.zeros((), device=batch.model.device) if x is None else torch.as_tensor(batch.baseline).to(x)
             shares = ((np.arange(steps) + 0.5) / steps).tolist()
             found = (slopes(batch, masks, None if x is None else start.lerp(x, s), s) for s in shares)
             nodes, edges = (torch.stack(part).mean(dim=0) for part in zip(*found, strict=True))

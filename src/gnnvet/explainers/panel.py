@@ -8,13 +8,14 @@ from itertools import count
 
 from gnnvet.arrays import Array
 from gnnvet.errors import InputError
-from gnnvet.explainers.run import Method, chosen, run_explainer
+from gnnvet.explainers.run import Method, chosen, explained
 from gnnvet.gnn.adapter import Adapter
 from gnnvet.gnn.noise import has_weights, noisy
 from gnnvet.graphs.graphset import GraphSet
 from gnnvet.graphs.relevance import Parts, Relevance
 from gnnvet.progress import Track
 from gnnvet.validation.branches import EXPECTATIONS, Source
+from gnnvet.work import Work
 
 _OCCLUDED = 12_000_000
 """The most that occlusion may cost when it stands in for the default: the sum of squares of the graphs' sizes."""
@@ -42,6 +43,7 @@ class Panel:
 
     def explain(
         self,
+        work: Work,
         model: Adapter,
         rebuild: Callable[[GraphSet], GraphSet] | None,
         seed: int,
@@ -50,15 +52,11 @@ class Panel:
         subgraphs: Parts,
         concepts: Parts | None,
     ) -> tuple[list[Source], list[str]]:
-        run = partial(
-            run_explainer,
-            model=model,
-            index=index,
-            subgraphs=subgraphs,
-            concepts=concepts,
-            rebuild=rebuild,
-            track=track,
-        )
+        others = {"subgraphs": subgraphs, "concepts": concepts, "rebuild": rebuild}
+
+        def run(method: Method, seed: int, work: Work = work) -> Relevance:
+            return explained(work, method, model=model, index=index, seed=seed, track=track, **others)
+
         if self.methods is None:
             return _by_default(partial(run, seed=seed), model.graphs.elements[index])
         sources = [] if self.given is None else [Source(self.given.take(index))]
@@ -69,7 +67,7 @@ class Panel:
             reseeded, randomised = run(method, seed=seed + 1) if method.seeded else relevance, None
             if has_weights(model):
                 with noisy(model, 1, seed, keep=0), suppress(InputError):  # Random weights may overflow.
-                    randomised = run(method, seed=seed + 2)
+                    randomised = run(method, seed + 2, Work())
             sources.append(Source(relevance, reseeded, randomised))
         return sources, []
 

@@ -2,14 +2,17 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+from safetensors.numpy import load
 
 from gnnvet.arrays import Array
+from gnnvet.datasets.graph_files import packed
+from gnnvet.datasets.relevance_files import relevance_arrays, stored_relevance
 from gnnvet.errors import InputError, unknown
 from gnnvet.explainers.base import Job, Scores
 from gnnvet.files import blamed_on
@@ -19,10 +22,12 @@ from gnnvet.gnn.storage import find_function
 from gnnvet.graphs.graphset import GraphSet
 from gnnvet.graphs.relevance import Parts, Relevance
 from gnnvet.progress import Track, silent
+from gnnvet.work import Work
 
 UNSEEDED = ("integrated_gradients", "saliency", "occlusion", "gnn_lrp", "graphlime")
 EXPLAINERS = (*UNSEEDED, "gnnexplainer", "pgexplainer", "motifexplainer", "pgm_explainer", "xgnn", "random")
 """Each is a function in the module of its name."""
+_PIECEWISE, _PIECE = (*UNSEEDED, "gnnexplainer", "pgm_explainer"), 30_000
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,40 @@ def chosen(given: object) -> Method:
     return Method(name, partial(by_function, given), frozen=False)
 
 
+def explained(
+    work: Work, method: Method, *, model: Adapter, index: Array, seed: int, track: Track = silent, **others: Any
+) -> Relevance:
+    """In pieces, where an explainer is ours and needs no training on all the graphs."""
+    if getattr(method.explain, "__name__", "") not in _PIECEWISE:
+        return run_explainer(method, model, index, seed=seed, track=track, **others)
+    graphs, subgraphs = (
+        model.graphs.take(index),
+        others.get("subgraphs") if method.explain.__name__ == "gnn_lrp" else None,
+    )
+    pieces = [
+        (
+            method.explain.__name__,
+            dict(method.options),
+            seed,
+            index[rows],
+            *(() if subgraphs is None else vars(subgraphs.take(rows)).values()),
+        )
+        for rows in graphs.chunks(_PIECE)
+    ]
+    parts = [
+        stored_relevance(load(part), method.name)
+        for part in work.map(_piece, model, pieces, track, f"Explaining with {method.name}")
+    ]
+    scores = Scores.concatenate([Scores(*(getattr(part, name) for name in Scores._fields)) for part in parts])
+    targets = model.probabilities[index].argmax(axis=1)
+    return Relevance(method.name, graphs.node_ptr, graphs.edge_ptr, targets=targets, **scores._asdict())
+
+
+def _piece(model: Adapter, name: str, options: Mapping[str, Any], seed: int, index: Array, *subgraphs: Array) -> bytes:
+    method, parts = replace(chosen(name), options=options), Parts(*subgraphs) if subgraphs else None
+    return packed(relevance_arrays(run_explainer(method, model, index, subgraphs=parts, seed=seed)), {})
+
+
 def run_explainer(
     method: Method,
     model: Adapter,
@@ -85,10 +124,9 @@ def run_explainer(
     track: Track = silent,
 ) -> Relevance:
     """Relevance of the model's graphs at ``index``, by default for the predicted class."""
-    x, graphs = model.graphs.nodes.get("x"), model.graphs.take(index)
+    graphs = model.graphs.take(index)
     targets = model.probabilities[index].argmax(axis=1) if targets is None else targets
-    baseline = x.mean(axis=0, dtype=np.float64) if x is not None and x.dtype.kind == "f" else None
-    job = Job(method.name, model, graphs, targets, index, seed, baseline, subgraphs, concepts, rebuild, track)
+    job = Job(method.name, model, graphs, targets, index, seed, model.baseline, subgraphs, concepts, rebuild, track)
     with blamed_on(f"{method.name} cannot explain this model"), restored(model.modules), seeded(seed):
         for module in model.modules if method.frozen else ():
             for weights in module.parameters(recurse=False):

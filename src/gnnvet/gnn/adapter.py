@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from gnnvet.progress import Track, silent
 
 BATCH_ELEMENTS = 10_000
 """Nodes and edges in a batch. Larger batches fall out of the processor's cache and are slower."""
+_ON_GPU = 400_000
 _DEVIATIONS = 4
 """In regression, a change by so many standard deviations of the predictions is an effect of 1."""
 
@@ -52,11 +54,8 @@ class Adapter:
     """
 
     def __init__(self, outputs: Caller, custody: Custody, graphs: GraphSet, quantity: bool, track: Track) -> None:
-        self.outputs, self.custody, self.graphs = outputs, custody, graphs
-        if isinstance(outputs.model, torch.nn.Module):
-            custody.take(outputs.model)
-        with nullcontext() if custody.names else custody.watching():
-            self.batched = self._takes_batches(graphs.take(np.arange(min(len(graphs), 7))))
+        self.outputs, self.graphs = outputs, graphs
+        self._adopt(custody)
         found = self._all(graphs, "graph {} (counting from 0)", track)
         self.regression = quantity and found.shape[1] == 1
         self.quantities, self._centre = found[:, 0].numpy(), float(found.mean())
@@ -68,8 +67,29 @@ class Adapter:
         self.probabilities: Array = self._probabilities(found)
         """For the graphs that the adapter was made on."""
 
+    def _adopt(self, custody: Custody) -> None:
+        self.custody = custody
+        if isinstance(self.outputs.model, torch.nn.Module):
+            custody.take(self.outputs.model)
+        with nullcontext() if custody.names else custody.watching():
+            self.batched = self._takes_batches(self.graphs.take(np.arange(min(len(self.graphs), 7))))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "custody"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A worker has a copy of the model, which it need not give back."""
+        vars(self).update(state)
+        self._adopt(Custody())
+
     def __call__(self, graphs: GraphSet) -> Array:
         return self._probabilities(self._all(graphs, "an edited graph"))
+
+    @cached_property
+    def baseline(self) -> Array | None:
+        """The mean of the node features over the data, where they are floating-point numbers."""
+        x = self.graphs.nodes.get("x")
+        return x.mean(axis=0, dtype=np.float64) if x is not None and x.dtype.kind == "f" else None
 
     @property
     def modules(self) -> list[torch.nn.Module]:
@@ -81,7 +101,7 @@ class Adapter:
         return next((weight.device for weight in weights), torch.device("cpu"))
 
     def batches(self, graphs: GraphSet) -> list[Array]:
-        return graphs.chunks(BATCH_ELEMENTS if self.batched else 1)
+        return graphs.chunks((BATCH_ELEMENTS if self.device.type == "cpu" else _ON_GPU) if self.batched else 1)
 
     def inputs(self, graphs: GraphSet) -> dict[str, Tensor]:
         device = self.device

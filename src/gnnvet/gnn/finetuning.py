@@ -39,7 +39,7 @@ def trainable_copy(model: object) -> torch.nn.Module:
 def _losses(model: Adapter, original: Adapter, lessons: Lessons, index: Array) -> Tensor:
     """Other tasks of the model are held to what the original gives for them."""
     inputs, task = model.inputs(lessons.graphs.take(index)), model.outputs.task
-    table, kept = model.outputs.tasks(inputs), torch.zeros(())
+    table, kept = model.outputs.tasks(inputs), torch.zeros((), device=model.device)
     outputs, wanted = model.outputs.select(table), torch.as_tensor(lessons.wanted[index], device=table.device)
     if task is not None and table.shape[1] > 1:
         with torch.no_grad():

@@ -58,7 +58,9 @@ def model_files(model: Classifier) -> dict[str, str | bytes]:
     return {_DESCRIPTION: text, **weights_file(model)}
 
 
-def load_model(source: str | Path, *, weights: str | Path | None = None) -> Callable[..., Any]:
+def load_model(
+    source: str | Path, *, weights: str | Path | None = None, device: str | None = None
+) -> Callable[..., Any]:
     """A folder that ``train`` wrote, or ``package.module:factory``, with the weights of a file if one is given."""
     model: Any
     if Path(source).is_dir():
@@ -75,6 +77,14 @@ def load_model(source: str | Path, *, weights: str | Path | None = None) -> Call
         raise InputError(f"{source}: {problem}; a model is a folder that train wrote, or package.module:factory")
     if weights is not None:
         _load_weights(model, Path(weights))
+    if device is not None:
+        if not isinstance(model, torch.nn.Module):
+            raise InputError(f"a device needs a torch module, but {source} gave a {type(model).__name__}")
+        try:
+            model.to(device)
+            torch.zeros(1, device=device).item()
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise InputError(f"the device {device!r} cannot be used: {str(error).splitlines()[0]}") from error
     return model
 
 

@@ -40,6 +40,8 @@ class Dataset:
     """The nodes that an edit has made invalid."""
     featurize: Callable[[Array, Facts, Facts], tuple[GraphSet | None, Array]] | None = None
     """From the data's SMILES and facts, and edited facts: the model's input for the valid ones, and which they are."""
+    code: tuple[object, ...] = ()
+    """The user's functions that edited graphs go through."""
     columns: Mapping[str, Array] = field(default_factory=dict)
     """What else the files say of each graph, as text."""
     names: Array | None = None

@@ -1,7 +1,7 @@
 """Graphs as a model sees them, laid end to end."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
 
@@ -85,6 +85,11 @@ class GraphSet:
             {key: value.compress(joined, axis=0) for key, value in self.edges.items()},
             self.extras,
         )
+
+    def shuffled(self, rng: np.random.Generator) -> "GraphSet":
+        """With the nodes' fields dealt out anew over all graphs."""
+        order = rng.permutation(len(self.node_graph))
+        return replace(self, nodes={key: value[order] for key, value in self.nodes.items()})
 
     def induced(self, rows: Array) -> tuple["GraphSet", Array, Array]:
         """A graph for each row of nodes, which may end in -1s, and the origins of their nodes and edges."""

@@ -19,7 +19,7 @@ MAX_MATCHES = 4096
 """Matches listed for one graph."""
 MAX_COUNTED = 1_000_000
 """Matches in one graph of a rule that is counted, or has a nested condition: there all are needed."""
-_PER_NODE, _MAX_JOINED = 30, 20_000_000
+_PER_NODE, _MAX_JOINED, _REMEMBERED = 30, 20_000_000, 50_000_000
 MAX_STEPS = 400_000_000
 """Nodes tried in one call of a kernel, and so in one graph."""
 
@@ -88,6 +88,7 @@ class Matcher:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
         self.ptr, self.neighbours, self.links = kernels.adjacency(facts.ends, len(facts.node_values))
+        self._masks: dict[tuple[str, str, str | float], Array] = {}
         self._rings: dict[int, Array] = {}
         self._found: dict[tuple[Rule, int], Matches] = {}
 
@@ -96,7 +97,7 @@ class Matcher:
         if edited.ends is not self.facts.ends:
             return Matcher(edited)
         matcher = copy(self)
-        matcher.facts, matcher._found = edited, {}
+        matcher.facts, matcher._found, matcher._masks = edited, {}, {}
         return matcher
 
     def link(self, a: Array, b: Array) -> Array:
@@ -114,13 +115,18 @@ class Matcher:
 
     def mask(self, literal: Literal) -> Array:
         """The nodes that satisfy a literal on one node, or the links that satisfy one on an edge."""
+        if literal.kind in (Kind.VALUE, Kind.COMPARE):
+            if (test := (literal.name, literal.op, literal.value)) not in self._masks:
+                if len(self._masks) * len(self.facts.node_values) > _REMEMBERED:
+                    self._masks.clear()
+                self._masks[test] = accepts(literal, self.facts.values(literal.name), self.facts.schema)
+                self._masks[test].flags.writeable = False
+            return self._masks[test]
         if literal.kind is Kind.RING:
             return self.ring(int(literal.value))
         if literal.kind is Kind.NODE:
             return np.ones(len(self.facts.node_values), dtype=bool)
-        if literal.kind is Kind.EDGE:
-            return self.facts.visible
-        return accepts(literal, self.facts.values(literal.name), self.facts.schema)
+        return self.facts.visible
 
     def holds(self, literal: Literal, nodes: Array) -> Array:
         """Whether a literal is true of each row of nodes."""
@@ -270,14 +276,14 @@ def _plan(pairs: Mapping[Literal, Test], candidates: dict[str, int]) -> tuple[li
     """Start at the rarest variable, and go on along edges where there are any, then along relations."""
     order: list[str] = []
     anchors: list[int] = []
-
-    def ties(variable: str) -> tuple[list[int], int]:
-        bound = [(lit, v) for lit in pairs if variable in lit.variables for v in lit.variables if v in order]
-        return [order.index(v) for lit, v in bound if pairs[lit].links is not None], len(bound)
-
-    while len(order) < len(candidates):
-        free = (v for v in candidates if v not in order)
-        best = min(free, key=lambda v: (-len(ties(v)[0]), -ties(v)[1], candidates[v]))
-        anchors.append(next(iter(ties(best)[0]), -1))
+    joined: dict[str, list[int]] = {variable: [] for variable in candidates}
+    related = dict.fromkeys(candidates, 0)
+    while joined:
+        best = min(joined, key=lambda v: (-len(joined[v]), -related[v], candidates[v]))
+        anchors.append(next(iter(joined.pop(best)), -1))
+        for literal, test in pairs.items():
+            for other in (v for v in literal.variables if v in joined) if best in literal.variables else ():
+                related[other] += 1
+                joined[other] += [len(order)] * (test.links is not None)
         order.append(best)
     return order, anchors

@@ -1,4 +1,4 @@
-"""The shapes that have a name: rings, wheels, grids, cliques and the house."""
+"""The shapes that have a name: rings, also two fused ones, wheels, grids, cliques and the house."""
 
 from collections.abc import Collection, Iterator
 from functools import cache
@@ -25,5 +25,10 @@ def _shapes(nodes: Collection[str]) -> Iterator[tuple[str, Any]]:
     yield "a clique", nx.complete_graph(count)
     yield "a house", nx.house_graph()
     yield "a wheel", nx.wheel_graph(count)
+    for first in range(3, count // 2 + 2):
+        fused = nx.cycle_graph(count)
+        fused.add_edge(0, first - 1)
+        if (count, first) != (6, 4):  # That is a grid.
+            yield f"fused rings of {first} and {count + 2 - first}", fused
     for rows in range(2, int(count**0.5) + 1):
         yield f"a {rows} by {count // rows} grid", nx.grid_2d_graph(rows, count // rows)

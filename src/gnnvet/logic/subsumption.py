@@ -4,9 +4,12 @@ Plotkin's test asks whether the literals of one rule map into those of another. 
 a stronger one: an edge from a typed edge, a loose threshold from a tight one, ``same_color`` from two equal colours.
 """
 
+from functools import cache, lru_cache
+
 from gnnvet.logic.rules import COMPARISONS, Kind, Literal, Rule
 
 
+@lru_cache(16384)
 def subsumes(general: Rule, specific: Rule) -> bool:
     """Whether every graph that holds ``specific`` must hold ``general``. It may miss that for nested conditions."""
     if general == specific:
@@ -14,6 +17,8 @@ def subsumes(general: Rule, specific: Rule) -> bool:
     order, targets = general.variables, specific.variables
     last = {literal: max(map(order.index, literal.variables), default=-1) for literal in general.literals}
     due = [[literal for literal in last if last[literal] == i] for i in range(len(order))]
+
+    follows = cache(lambda literal: _follows(literal, specific))
 
     def extend(mapping: dict[str, str]) -> bool:
         depth = len(mapping)
@@ -23,7 +28,7 @@ def subsumes(general: Rule, specific: Rule) -> bool:
             if target not in mapping.values():
                 wider = {**mapping, order[depth]: target}
                 mapped = (literal.renamed(wider) for literal in due[depth])
-                if all(_follows(literal, specific) for literal in mapped) and extend(wider):
+                if all(map(follows, mapped)) and extend(wider):
                     return True
         return False
 
@@ -53,7 +58,8 @@ def simplified(rule: Rule) -> Rule:
 def _follows(wanted: Literal, rule: Rule) -> bool:
     if wanted.kind is Kind.ANY and not wanted.variables and any(subsumes(option, rule) for option in wanted.body):
         return True
-    if any(_implies(given, wanted) or _implies(given.reversed(), wanted) for given in rule.literals):
+    about = (given for given in rule.literals if given.body or set(given.variables) == set(wanted.variables))
+    if any(_implies(given, wanted) or _implies(given.reversed(), wanted) for given in about):
         return True
     if wanted.kind is not Kind.SAME:
         return wanted.kind is Kind.NODE and wanted.variables[0] in rule.variables
@@ -88,6 +94,7 @@ def _tighter(given: Literal, wanted: Literal) -> bool:
     return bool(COMPARISONS[wanted.op](given.value, wanted.value))
 
 
+@lru_cache(4096)
 def symmetric(rule: Rule, one: Literal, other: Literal) -> bool:
     """Whether renaming the variables turns one condition into the other and the rule into itself, as in a ring."""
     if one.on(*other.variables) != other:

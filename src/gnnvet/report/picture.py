@@ -135,7 +135,7 @@ def _mark(node: DrawnNode, place: Array, radius: float, schema: Schema) -> Mark:
     if colour in ImageColor.colormap or (
         colour.startswith("#") and len(colour) == 7 and set(colour[1:]) <= set(hexdigits)
     ):
-        fill, label = colour, colour[:1].upper().strip("#")
+        fill, label = colour, colour[:1].strip("#")
     elif categories:
         name, value = categories[0], str(node.values[categories[0]])
         fill = _PALETTE[(*schema.nodes[name].values, value).index(value) % len(_PALETTE)]

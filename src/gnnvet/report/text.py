@@ -85,12 +85,14 @@ def remarks(findings: Findings) -> list[str]:
     scale = (
         f"An effect of 1 is a change of the output by {unit:.3g}, four times its standard deviation." if unit else ""
     )
+    data = findings.data
+    needed = f"The verdicts rest on edits of up to {data.edited:,} of the {data.graphs:,} graphs." * bool(data.edited)
     found = [p for i, p in enumerate(findings.data.predictors) if i == 0 or p.name == "graph_size"]
     alone = [
         f"In the data, {p.english} alone predicts the label, with {p.balanced_accuracy:.0%} balanced accuracy."
         for p in found
     ]
-    return [line for line in (accuracy_sentence(findings.model), scale, *alone, *findings.notes) if line]
+    return [line for line in (accuracy_sentence(findings.model), scale, *alone, needed, *findings.notes) if line]
 
 
 def figure(value: float | None) -> str:

@@ -7,7 +7,6 @@ import numpy as np
 from gnnvet.arrays import Array, cheapest
 from gnnvet.graphs.relevance import Relevance
 from gnnvet.ilp.learner import LIFT, beats_chance
-from gnnvet.ilp.matching import TooCostlyError
 from gnnvet.logic.rules import Rule
 from gnnvet.logic.subsumption import subsumes
 from gnnvet.progress import Track
@@ -15,7 +14,7 @@ from gnnvet.validation.board import Guard
 from gnnvet.validation.branches import EXPECTATIONS, Branch, Sample, Source
 from gnnvet.validation.comparison import kappa
 from gnnvet.validation.concepts import Claim
-from gnnvet.validation.examination import Examination
+from gnnvet.validation.examination import Examination, findings
 from gnnvet.validation.intervals import bounds
 from gnnvet.validation.interventions import Judged
 from gnnvet.validation.lab import Lab
@@ -38,20 +37,16 @@ def confirm_rules(
     used = (j.claim for j in judged if any(condition.verdict is Verdict.USED for condition in j.finding.conditions))
     guards = [Guard(claim.name, pattern) for claim in used for pattern in claim.patterns]
 
-    def confirmed(rule: Rule, target: int) -> bool:
+    def examination(rule: Rule, target: int) -> Examination:
         # A rule that is kin to a concept that the model uses cannot be broken while that stays whole.
         spared = [g.soft() if subsumes(rule, g.rule) or subsumes(g.rule, rule) else g for g in guards]
         claim, graphs = Claim("", rule, target=target), np.flatnonzero(test)
-        try:
-            finding = Examination(lab, claim, Role.DISCOVERED, spared, graphs, 4 * len(rule), (Setting.AS_IS,)).run()
-        except TooCostlyError:
-            return False
-        return any(condition.verdict is Verdict.USED for condition in finding.conditions)
+        return Examination(lab, claim, Role.DISCOVERED, spared, graphs, 4 * len(rule), (Setting.AS_IS,))
 
-    return {
-        (rule, target): bool(rule.conditions()) and confirmed(rule.conditions(), target)
-        for rule, target in track(rules, "Confirming the explainers' rules")
-    }
+    tested = [(rule, target) for rule, target in rules if rule.conditions()]
+    results = findings([examination(rule.conditions(), target) for rule, target in tested], track, "Confirming rules A")
+    sure = (any(condition.verdict is Verdict.USED for condition in finding.conditions) for finding in results)
+    return dict.fromkeys(rules, False) | dict(zip(tested, sure, strict=True))
 
 
 def faithfulness(lab: Lab, sample: Sample, relevance: Relevance) -> Estimate:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -33,6 +33,7 @@ from gnnvet.validation.results import DataSummary, Findings, Outcome, Role, Verd
 from gnnvet.validation.subgraphs import QUOTA, THRESHOLD, sample_subgraphs
 from gnnvet.validation.verdicts import decide
 from gnnvet.validation.writeup import WriteUp
+from gnnvet.work import Work
 
 Explain = Callable[[Array, Parts, Parts | None], tuple[list[Source], list[str]]]
 """Gets an index of graphs, their sub-graphs and the matches of the user's concepts in them. Gives relevance from any
@@ -50,6 +51,8 @@ class Options:
     """Without a model: the class that the relevance of each graph explains, if not its label."""
     track: Track = silent
     aleph: Aleph | None = None
+    all_graphs: bool = False
+    work: Work = field(default_factory=Work)
 
 
 def run_check(
@@ -100,7 +103,11 @@ def run_check(
 
     judged: Sequence[Judged]
     description = None
-    lab = None if model is None else Lab(dataset, codec, matcher, model, groups, options.margin, options.seed)
+    lab = (
+        None
+        if model is None
+        else Lab(dataset, codec, matcher, model, groups, options.margin, options.seed, options.all_graphs, options.work)
+    )
     if lab is None:
         judged = [Judged(*pair, Finding(Verdict.NOT_TESTED, None, "There is no model to test.", [])) for pair in named]
     else:
@@ -140,6 +147,7 @@ def run_check(
             graphs=len(dataset),
             classes=list(schema.classes),
             explained=len(index),
+            edited=max((e.effect.graphs for c in concepts for part in c.conditions for e in part.edits), default=0),
             fitted_schema=schema.to_dict(),
             skipped=list(dataset.skipped),
             groups=None if options.groups is None else len(np.unique(groups)),

@@ -6,7 +6,7 @@ confirmed is spared by all later edits, so a candidate that only worked by damag
 
 import heapq
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -21,14 +21,14 @@ from gnnvet.logic.phrases import listed
 from gnnvet.logic.rules import Kind, Rule, at_least, value_text
 from gnnvet.logic.shapes import shape_name
 from gnnvet.logic.subsumption import equivalent, subsumes
-from gnnvet.progress import Track
+from gnnvet.progress import Track, silent
 from gnnvet.validation.board import Guard
 from gnnvet.validation.candidates import Candidates, follows_edges, follows_size
 from gnnvet.validation.concepts import EDGES, Claim
-from gnnvet.validation.examination import Examination, Finding
+from gnnvet.validation.examination import Examination, Finding, findings
 from gnnvet.validation.lab import Lab
 from gnnvet.validation.results import Role, Verdict
-from gnnvet.validation.screening import LEAST_GRAPHS, Screening, parts, screen
+from gnnvet.validation.screening import LEAST_GRAPHS, Request, Screening, parts, screenings
 from gnnvet.validation.trials import Setting
 from gnnvet.validation.verdicts import belongs, confirms
 
@@ -99,11 +99,11 @@ class Discovery:
     _queue: list[_Waiting] = field(default_factory=list)
 
     def run(self, candidates: Candidates, proposed: Sequence[Rule], track: Track) -> list[Discovered]:
-        self._propose(track(candidates.singles(), "Screening single conditions"))
+        self._propose(candidates.singles(), track)
         rules = [*candidates.learned(), *candidates.weighted(), *proposed]
         rules += [rule for one in self._best() for rule in candidates.around(one.rule.literals[0], one.target)]
         rules += [rule for guard in self.guards[:_BESIDE] if guard.firm for rule in candidates.beside(guard.rule)]
-        self._propose(map(candidates.sharpened, track(sorted(rules, key=len), "Screening rules")))
+        self._propose(map(candidates.sharpened, sorted(rules, key=len)), track)
         self._propose([rule for screening in self._best() for rule in candidates.plainer(screening.rule)])
         for _ in track(range(_ATTEMPTS), "Confirming discoveries"):
             screening, before = self._next(), len(self.found)
@@ -126,7 +126,7 @@ class Discovery:
         guards = (
             self._guards(claim.patterns[0]) if claim.rule else [replace(g, whole=g.firm) for g in self._guards(None)]
         )
-        finding = Examination(lab, claim, Role.DISCOVERED, guards, self.confirming, len(self.found)).run()
+        (finding,) = findings([Examination(lab, claim, Role.DISCOVERED, guards, self.confirming, len(self.found))])
         if any(condition.verdict is Verdict.USED for condition in finding.conditions):
             return replace(found, finding=finding._replace(verdict=Verdict.USED, note=found.finding.note))
         note = f"It is confirmed graph by graph, but {count} test groups are too few to be sure of other groups."
@@ -134,8 +134,8 @@ class Discovery:
             found, finding=finding._replace(verdict=Verdict.INCONCLUSIVE, note=f"{found.finding.note} {note}".strip())
         )
 
-    def _propose(self, rules: Iterable[Rule]) -> None:
-        self._enqueue(screening for rule in rules for screening in self._pruned_if_new(rule, Setting.AS_IS, _PRUNINGS))
+    def _propose(self, rules: Iterable[Rule], track: Track = silent) -> None:
+        self._enqueue(self._pruned(self._new((rule, Setting.AS_IS) for rule in rules), _PRUNINGS, track))
 
     def _enqueue(self, screenings: Iterable[Screening]) -> None:
         self._queue += [_Waiting(self._promise(screening), len(self.found), screening) for screening in screenings]
@@ -153,11 +153,11 @@ class Discovery:
             share = _OF_A_CONDITION if len(first.rule) == 1 else _OF_A_RULE
             # A candidate may work only as a part of another, all of whose conditions matter about as much.
             whole = (waiting for waiting in kin[1:] if waiting.screening.weakest >= share * first.strongest)
-            waiting = stale[0] if stale else next(whole, kin[0])
-            self._queue.remove(waiting)
+            for waiting in (chosen := stale or [next(whole, kin[0])]):
+                self._queue.remove(waiting)
             if not stale:
-                return waiting.screening
-            self._enqueue(self._pruned(waiting.screening.rule, Setting.AS_IS, _PRUNINGS))
+                return chosen[0].screening
+            self._enqueue(self._pruned([(waiting.screening.rule, Setting.AS_IS) for waiting in stale], _PRUNINGS))
         return None
 
     def _narrows(self, narrow: Screening, wide: Screening) -> bool:
@@ -184,39 +184,59 @@ class Discovery:
         share = float(self.lab.matcher.present(rule)[self.choosing].mean())
         return (screening.weakest + screening.strongest) * share**0.2 * 0.7**stand_ins * 1.03 ** len(screening.effects)
 
-    def _pruned_if_new(self, rule: Rule, setting: Setting, prunings: int) -> list[Screening]:
-        known = [*self._seen, *(pattern for claim in self.named for pattern in claim.patterns)]
-        if any(len(other) == len(rule) and equivalent(other, rule) for other in known):
-            return []
-        self._seen.append(rule)
-        pieces = parts(rule)
+    def _new(self, options: Iterable[tuple[Rule, Setting]]) -> Iterator[tuple[Rule, Setting]]:
+        """Those that were not seen before, without their parts that are known to matter."""
         firm = [guard.rule for guard in self._known if guard.firm]
-        new = [p for i, p in enumerate(pieces) if not any(equivalent(other, p) for other in (*firm, *pieces[:i]))]
-        if len(new) < len(pieces):
-            return [screening for part in new for screening in self._pruned_if_new(part, setting, prunings)]
-        try:
-            return self._pruned(rule, setting, prunings)
-        except TooCostlyError:
-            return []
+        for rule, setting in options:
+            known = [*self._seen, *(pattern for claim in self.named for pattern in claim.patterns)]
+            if not any(len(other) == len(rule) and equivalent(other, rule) for other in known):
+                self._seen.append(rule)
+                pieces = parts(rule)
+                new = [
+                    p for i, p in enumerate(pieces) if not any(equivalent(other, p) for other in (*firm, *pieces[:i]))
+                ]
+                yield from self._new((part, setting) for part in new) if len(new) < len(pieces) else [(rule, setting)]
 
-    def _pruned(self, rule: Rule, setting: Setting, prunings: int) -> list[Screening]:
-        lab = self.lab
-        holds = lab.matcher.present(rule)[self.choosing]
+    def _holds(self, rule: Rule) -> Array:
+        return self.lab.matcher.present(rule)[self.choosing]
+
+    def _worth_screening(self, rule: Rule) -> bool:
+        try:
+            holds = self._holds(rule)
+        except TooCostlyError:
+            return False
         everywhere = holds.mean() > _NEARLY_ALL and ((~holds).sum() < LEAST_GRAPHS or not self._predictive(holds))
-        if holds.sum() < LEAST_GRAPHS or everywhere or self._adds_nothing(rule, holds):
-            return []
-        screening = screen(lab, rule, self.choosing, self._guards(rule), setting)
-        if screening.weakest < _PLAIN and setting is Setting.AS_IS and self._predictive(holds):
-            inserted = screen(lab, rule, self.choosing, self._guards(rule), Setting.INSERTED)
-            screening = max(screening, inserted, key=lambda option: option.weakest + option.strongest)
-        reduced = screening.reduced(lab.margin)
-        if reduced == [rule]:
-            return [screening] if holds.sum() * (screening.strongest - lab.margin) >= _EVIDENCE else []
-        # Without the edge between them, a relation would range over all nodes of a large graph.
-        reduced = [part for part in reduced if self.all_pairs or _along_edges(part)]
-        # Of a large motif some edges may each be spared, but what is left without them all means nothing.
-        reduced = [part for part in reduced if len(part.variables) <= _SMALL or _edges(part) == _edges(rule)]
-        return [s for part in reduced if prunings for s in self._pruned_if_new(part, screening.setting, prunings - 1)]
+        return holds.sum() >= LEAST_GRAPHS and not everywhere and not self._adds_nothing(rule, holds)
+
+    def _screenings(self, options: Iterable[tuple[Rule, Setting]], track: Track = silent) -> list[Screening]:
+        requests = [Request(rule, tuple(self._guards(rule)), setting) for rule, setting in options]
+        return screenings(self.lab, self.choosing, requests, track, "Screening candidates")
+
+    def _pruned(self, options: Iterable[tuple[Rule, Setting]], prunings: int, track: Track = silent) -> list[Screening]:
+        """Those whose conditions all matter. The others lose those that do not, and are screened again."""
+        first = self._screenings((option for option in options if self._worth_screening(option[0])), track)
+        hidden = (
+            s.rule
+            for s in first
+            if s.weakest < _PLAIN and s.setting is Setting.AS_IS and self._predictive(self._holds(s.rule))
+        )
+        inserted = {
+            screening.rule: screening for screening in self._screenings((rule, Setting.INSERTED) for rule in hidden)
+        }
+        kept, shorter, margin = [], [], self.lab.margin
+        for screening in first:
+            screening = max(screening, inserted.get(screening.rule, screening), key=lambda s: s.weakest + s.strongest)
+            rule, reduced = screening.rule, screening.reduced(margin)
+            if reduced == [rule]:
+                kept += [screening] * bool(self._holds(rule).sum() * (screening.strongest - margin) >= _EVIDENCE)
+                continue
+            # Without the edge between them, a relation would range over all nodes of a large graph.
+            reduced = [part for part in reduced if self.all_pairs or _along_edges(part)]
+            # Of a large motif some edges may each be spared, but what is left without them all means nothing.
+            shorter += [
+                (p, screening.setting) for p in reduced if len(p.variables) <= _SMALL or _edges(p) == _edges(rule)
+            ]
+        return kept + (self._pruned(self._new(shorter), prunings - 1) if prunings and shorter else [])
 
     def _adds_nothing(self, rule: Rule, holds: Array) -> bool:
         """Whether a rule only restates a wider one, with conditions that nearly always come with it."""
@@ -232,9 +252,9 @@ class Discovery:
     def _confirm(self, rule: Rule, target: int, setting: Setting, *, times: int = 1, retry: bool = True) -> None:
         claim = Claim(self._name(rule, times), Rule((at_least(times, rule),)) if times > 1 else rule, target=target)
         settings = tuple(dict.fromkeys((Setting.AS_IS, setting)))
-        finding = Examination(
-            self.lab, claim, Role.DISCOVERED, self._guards(rule), self.confirming, _TESTS, settings
-        ).run()
+        (finding,) = findings(
+            [Examination(self.lab, claim, Role.DISCOVERED, self._guards(rule), self.confirming, _TESTS, settings)]
+        )
         if confirms(finding.conditions, self.lab.margin, any(literal.on_edge for literal in rule.literals)):
             finding = finding._replace(verdict=Verdict.USED, note="")
             implied = any(subsumes(rule, pattern) for other in self.named for pattern in other.patterns)
@@ -243,7 +263,7 @@ class Discovery:
             pairs = zip(rule.literals, finding.conditions, strict=True)
             kept = tuple(literal for literal, condition in pairs if belongs(condition, self.lab.margin))
             for part in parts(Rule(kept))[:1] if len(kept) < len(rule) else ():
-                for screening in self._pruned_if_new(part, setting, 0):
+                for screening in self._pruned(self._new([(part, setting)]), 0):
                     self._confirm(screening.rule, screening.target, screening.setting, retry=False)
 
     def _superseded(self, found: Discovered) -> bool:
@@ -253,7 +273,7 @@ class Discovery:
         narrower = sum(subsumes(rule, other) for other in later)
         if not narrower:
             return False
-        screening = screen(self.lab, rule, self.choosing, self._guards(rule))
+        (screening,) = self._screenings([(rule, Setting.AS_IS)])
         return (bool(screening.effects) or narrower > 1) and screening.strongest < self.lab.margin
 
     def _wholesale(self, track: Track) -> None:
@@ -274,8 +294,10 @@ class Discovery:
         if EDGES not in spoken and follows_edges(lab, self.choosing):
             claims.append(Claim(self._unique("edge_count"), attribute=EDGES))
         confirmed = []
-        for claim in track(claims, "Testing attributes"):
-            finding = Examination(lab, claim, Role.DISCOVERED, guards, self.confirming, _TESTS + len(claims)).run()
+        examinations = [
+            Examination(lab, c, Role.DISCOVERED, guards, self.confirming, _TESTS + len(claims)) for c in claims
+        ]
+        for claim, finding in zip(claims, findings(examinations, track, "Testing attributes"), strict=True):
             if finding.verdict is Verdict.USED and finding.effect is not None:
                 confirmed.append((finding.effect.value, Discovered(claim, finding)))
         self.found += [found for _, found in heapq.nlargest(MAX_ATTRIBUTES, confirmed, key=lambda pair: pair[0])]
@@ -283,7 +305,9 @@ class Discovery:
     def _name(self, rule: Rule, times: int) -> str:
         """Such as color_red, or n_double_o: what the rule says, so that it is the same in another run."""
         shape = shape_name(frozenset(frozenset(literal.variables) for literal in rule.literals if literal.on_edge))
-        words = [f"{times}x"] * (times > 1) + [f"{shape.split()[-1]}{len(rule.variables)}" for _ in shape[:1]]
+        words = [f"{times}x"] * (times > 1) + [
+            f"{shape.split(' of ')[0].split()[-1]}{len(rule.variables)}" for _ in shape[:1]
+        ]
         for literal in (literal for literal in rule.literals if not literal.body):
             value = value_text(literal.value)
             if literal.kind is Kind.VALUE:
@@ -293,6 +317,8 @@ class Discovery:
                 words.append(f"{'low' if literal.op[0] == '<' else 'high'}_{literal.name}")
             elif literal.kind is not Kind.EDGE or len(rule) == 1:
                 words.append(f"ring{value}" if literal.kind is Kind.RING else literal.predicate)
+        if len(rule.variables) > 2:
+            words = [word + str(words.count(word)) * (words.count(word) > 1) for word in dict.fromkeys(words)]
         return self._unique(re.sub(r"\W+", "", "_".join(words))[:48] or "motif")
 
     def _unique(self, name: str) -> str:

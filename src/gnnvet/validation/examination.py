@@ -3,27 +3,29 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from gnnvet.arrays import Array
 from gnnvet.graphs.predicates import vocabulary
+from gnnvet.ilp.matching import TooCostlyError
 from gnnvet.logic.english import condition_english
 from gnnvet.logic.phrases import listed, word
 from gnnvet.logic.rules import Kind, Literal, quote
 from gnnvet.logic.subsumption import symmetric
+from gnnvet.progress import Track, silent
 from gnnvet.validation import verdicts
 from gnnvet.validation.board import Guard
-from gnnvet.validation.breaking import Breaker
 from gnnvet.validation.concepts import EDGES, Claim
 from gnnvet.validation.derived import DEGREES, STRUCTURE
 from gnnvet.validation.edits import Edit, edits_for
 from gnnvet.validation.facets import Facet, facets
-from gnnvet.validation.lab import Lab
-from gnnvet.validation.results import ConditionResult, EditResult, Effect, Role, Verdict
-from gnnvet.validation.trials import REACH, Context, Setting, Specimen, Trial, must_entangle, proposer
-from gnnvet.validation.wholesale import Resampler, Shrinker, Thinner
+from gnnvet.validation.illustration import Illustrator
+from gnnvet.validation.lab import BATCHES, Lab
+from gnnvet.validation.results import ConditionResult, EditResult, Effect, Example, Role, Verdict
+from gnnvet.validation.trials import REACH, Context, Plan, Setting, Specimen, Trial, must_entangle
 
 TRIALS_PER_CONDITION = 4 + 2 * (len(Setting) - 1)
 """The most that one condition can get, which the intervals allow for."""
@@ -35,7 +37,7 @@ class Finding(NamedTuple):
     effect: Effect | None
     note: str
     conditions: list[ConditionResult]
-    specimen: Specimen | None = None
+    example: Example | None = None
 
 
 def wording(claim: Claim, noun: str, on_edges: bool = False) -> tuple[str, str]:
@@ -69,7 +71,7 @@ class Examination:
         if rule is None:
             condition = self._wholesale()
             return Finding(
-                condition.verdict, condition.effect, condition.note, [condition], self._specimens.get(condition.effect)
+                condition.verdict, condition.effect, condition.note, [condition], self._example(condition.effect)
             )
         parts = facets(rule)
         if not any(lab.matcher.present(facet.holders)[self.graphs].any() for facet in parts):
@@ -82,12 +84,23 @@ class Examination:
         )
         results = [condition for group in groups for condition in group]
         verdict, effect, note = verdicts.judge_concept(results, counts_only)
-        return Finding(verdict, effect, note, results, self._specimens.get(effect))
+        return Finding(verdict, effect, note, results, self._example(effect))
+
+    def _example(self, effect: Effect | None) -> Example | None:
+        specimen, illustrator = (
+            self._specimens.get(effect),
+            Illustrator(self.lab.matcher, None, None, self.lab.dataset.captions),
+        )
+        return None if specimen is None else illustrator.example(specimen, self.claim.target)
+
+    def _context(self, setting: Setting, facet: Facet | None, guards: Sequence[Guard]) -> Context:
+        whole = self.lab.all_graphs and setting is Setting.AS_IS and self.role is not Role.DISCOVERED
+        return Context(self.lab, setting, facet, self.graphs, guards, None if whole else BATCHES)
 
     def _facet(self, facet: Facet) -> list[ConditionResult]:
         rivals = (Guard("another alternative", other.pattern) for rival in facet.rivals for other in facets(rival))
         spared = (*self.guards, *(guard for guard in rivals if guard.rule != facet.pattern))
-        contexts = cache(lambda setting, guards: Context(self.lab, setting, facet, self.graphs, guards))
+        contexts = cache(lambda setting, guards: self._context(setting, facet, guards))
         conditions = dict(self._conditions(facet, facet.conditions, partial(contexts, guards=spared)))
         if any(guard.yielding for guard in spared):
             guards = tuple(guard.soft() if guard.yielding else guard for guard in spared)
@@ -136,8 +149,9 @@ class Examination:
             context = contexts(setting)
             trials = []
             for edit in edits if context.portions else ():
-                breaker = proposer(Breaker(lab.workshop, facet, literal, edit, context.guards, gentle))
-                trials.append(Trial(context, edit, breaker, lab.rng(str(rule), str(literal), edit, setting)))
+                trials.append(
+                    Trial(context, Plan(edit, literal, gentle=gentle), lab.rng(str(rule), str(literal), edit, setting))
+                )
                 trials[-1].extend()
                 while 0 < trials[-1].graphs(True) < verdicts.ENOUGH_GRAPHS and not trials[-1].exhausted:
                     trials[-1].extend()
@@ -168,13 +182,11 @@ class Examination:
 
     def _wholesale(self) -> ConditionResult:
         lab, name, schema = self.lab, self.claim.attribute, self.lab.codec.schema
-        context = Context(lab, Setting.AS_IS, None, self.graphs, self.guards)
-        if name is None:
-            trial = Trial(context, Edit.SHRINK, Shrinker(lab.workshop, self.guards), lab.rng("size"))
-        elif name == EDGES:
-            trial = Trial(context, Edit.DELETE, Thinner(self.guards), lab.rng(name))
-        else:
-            trial = Trial(context, Edit.RESAMPLE, Resampler(lab.workshop, name, self.guards), lab.rng(name))
+        context, edit = (
+            self._context(Setting.AS_IS, None, self.guards),
+            {None: Edit.SHRINK, EDGES: Edit.DELETE}.get(name),
+        )
+        trial = Trial(context, Plan(edit or Edit.RESAMPLE, attribute=name or ""), lab.rng(name or "size"))
         trial.extend()
         results = self._measure([trial], False, False)
         verdict, effect, note = verdicts.judge_condition(
@@ -232,3 +244,25 @@ class Examination:
         if edit.structural:
             touched = (STRUCTURE,) if edit is Edit.REWIRE else (STRUCTURE, DEGREES)
         return sorted({feature for part in touched for feature in self.lab.derived.get(part, [])})
+
+
+_STORED = TypeAdapter(Finding)
+
+
+def findings(examinations: Sequence[Examination], track: Track = silent, description: str = "") -> list[Finding]:
+    """Each is a piece of work, unless it takes all graphs: then its portions are. A discovery that is too costly to
+    match is not tested."""
+    if not examinations or (examinations[0].lab.all_graphs and examinations[0].role is not Role.DISCOVERED):
+        return [examination.run() for examination in track(examinations, description)]
+    pieces = [(e.claim, e.role, tuple(e.guards), e.graphs, e.tests, tuple(e.settings)) for e in examinations]
+    return list(map(_STORED.validate_json, examinations[0].lab.map(_examined, pieces, track, description)))
+
+
+def _examined(lab: Lab, claim: Claim, role: Role, *others: Any) -> bytes:
+    try:
+        finding = Examination(lab, claim, role, *others).run()
+    except TooCostlyError as error:
+        if role is not Role.DISCOVERED:
+            raise
+        finding = Finding(Verdict.NOT_TESTED, None, str(error), [])
+    return _STORED.dump_json(finding)

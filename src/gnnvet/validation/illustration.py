@@ -10,7 +10,6 @@ from gnnvet.datasets.molecules.layouts import is_chemical
 from gnnvet.graphs.schema import Schema
 from gnnvet.ilp.matching import Matcher
 from gnnvet.logic.rules import Rule
-from gnnvet.validation.edits import changed
 from gnnvet.validation.facets import facets
 from gnnvet.validation.results import Drawing, DrawnEdge, DrawnNode, Example
 from gnnvet.validation.trials import Specimen
@@ -45,12 +44,12 @@ class Illustrator:
         """Both drawings show the same nodes, around a match that the edit hit."""
         before, after = (Illustrator(Matcher(facts), None, None) for facts in specimen[:2])
         same, rule, row = specimen.before.sizes[0] == specimen.after.sizes[0], Rule(()), []
-        nodes, links = changed(specimen.before, specimen.after) if same else (np.zeros(0, dtype=bool),) * 2
+        schema, nodes = specimen.before.schema, np.zeros(0, dtype=bool)
         if same:
-            schema = specimen.before.schema
             own = [schema.column(name) for name in schema.editable if name in schema.nodes and name != "hydrogens"]
             nodes = (specimen.before.node_values != specimen.after.node_values)[:, own].any(axis=1)
-        hit = np.flatnonzero(nodes).tolist() + specimen.after.ends[np.flatnonzero(links)].ravel().tolist()
+        first_links, second_links = (set(map(tuple, np.c_[f.ends, f.link_values].tolist())) for f in specimen[:2])
+        hit = np.flatnonzero(nodes).tolist() + [int(link[0]) for link in sorted(first_links - second_links)]
         if specimen.pattern is not None and len(rows := before.matcher.matches(specimen.pattern).rows):
             rule, row = specimen.pattern, rows[np.isin(rows, hit).sum(axis=1).argmax()].tolist()
         shown = before._around(0, row or hit[:1] or [0])

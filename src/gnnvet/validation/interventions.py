@@ -15,11 +15,11 @@ from gnnvet.validation.board import Guard
 from gnnvet.validation.candidates import Candidates
 from gnnvet.validation.concepts import Claim
 from gnnvet.validation.discovery import Discovery
-from gnnvet.validation.examination import TRIALS_PER_CONDITION, Examination, Finding
+from gnnvet.validation.examination import TRIALS_PER_CONDITION, Examination, Finding, findings
 from gnnvet.validation.facets import facets
 from gnnvet.validation.lab import Lab
 from gnnvet.validation.results import Role
-from gnnvet.validation.screening import screen
+from gnnvet.validation.screening import Request, screenings
 from gnnvet.validation.trials import Setting
 
 _ENOUGH_GROUPS = 40
@@ -45,7 +45,7 @@ def intervene(
     ``proposed`` are the explainers' rules, and ``test`` marks the graphs on which nothing is chosen.
     """
     choosing, everything = np.flatnonzero(~test), np.arange(len(test))
-    guards = [_guard(lab, claim.name, pattern, choosing) for claim, _ in named for pattern in claim.patterns]
+    guards = _guards(lab, [(claim.name, pattern) for claim, _ in named for pattern in claim.patterns], choosing)
     # With few groups no discovery could ever be sure, so they are first sought graph by graph.
     few = len(np.unique(lab.groups[test])) < min(_ENOUGH_GROUPS, test.sum() / 2)
     finder = replace(lab, groups=everything) if few else lab
@@ -58,8 +58,8 @@ def intervene(
 
     expected = {claim.name for claim, role in named if role is Role.EXPECTED}
     tests = TRIALS_PER_CONDITION * sum(sum(map(len, claim.patterns)) or 1 for claim, _ in named)
-    judged = []
-    for claim, role in track(named, "Testing your concepts"):
+    examinations = []
+    for claim, role in named:
         others = [guard for guard in guards if guard.name != claim.name]
         if claim.rule is None:
             spared = [
@@ -67,16 +67,20 @@ def intervene(
             ]
         else:
             spared = [_for_rule(guard, claim, role, guard.name in expected) for guard in others]
-        judged.append(Judged(claim, role, Examination(lab, claim, role, spared, everything, tests).run()))
+        examinations.append(Examination(lab, claim, role, spared, everything, tests))
+    results = findings(examinations, track, "Testing your concepts")
+    judged = [Judged(claim, role, finding) for (claim, role), finding in zip(named, results, strict=True)]
     judged += [Judged(found.claim, Role.DISCOVERED, found.finding) for found in discovered if not found.implied]
     return judged, candidates.card
 
 
-def _guard(lab: Lab, name: str, rule: Rule, graphs: Array) -> Guard:
+def _guards(lab: Lab, patterns: Sequence[tuple[str, Rule]], graphs: Array) -> list[Guard]:
     """A named concept must be spared only if the model responds to it: a decoy would just be in the way."""
-    screenings = (screen(lab, rule, graphs, [], setting, gentle=False) for setting in (Setting.AS_IS, Setting.INSERTED))
-    matters = any(screening.strongest > lab.margin for screening in screenings)
-    return Guard(name, rule, firm=matters, whole=matters)
+    matters = dict.fromkeys((rule for _, rule in patterns), False)
+    for setting in (Setting.AS_IS, Setting.INSERTED):
+        requests = [Request(rule, (), setting, gentle=False) for rule, known in matters.items() if not known]
+        matters |= {found.rule: found.strongest > lab.margin for found in screenings(lab, graphs, requests)}
+    return [Guard(name, rule, firm=matters[rule], whole=matters[rule]) for name, rule in patterns]
 
 
 def _for_rule(guard: Guard, claim: Claim, role: Role, expected: bool) -> Guard:

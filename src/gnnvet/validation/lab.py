@@ -1,8 +1,9 @@
 """The model and the data together: graphs are drawn, edited and shown to the model here."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -12,9 +13,11 @@ from gnnvet.graphs.dataset import Dataset
 from gnnvet.graphs.facts import Codec, Facts
 from gnnvet.graphs.graphset import GraphSet
 from gnnvet.ilp.matching import Matcher
+from gnnvet.progress import Track, silent
 from gnnvet.validation.attempts import Workshop
 from gnnvet.validation.derived import find_derived
 from gnnvet.validation.edits import Donors
+from gnnvet.work import Work
 
 BATCHES = (128, 256, 512)
 """The graphs of a test come in these portions, until the verdict is sure."""
@@ -41,6 +44,22 @@ class Lab:
     groups: Array
     margin: float
     seed: int
+    all_graphs: bool = False
+    work: Work = field(default_factory=Work)
+
+    def map(
+        self,
+        function: Callable[..., bytes],
+        arguments: Sequence[tuple[Any, ...]],
+        track: Track = silent,
+        description: str = "",
+    ) -> list[bytes]:
+        """``function(lab, *each)`` as pieces of work. Two labs of one check differ only in their units."""
+        return self.work.map(function, self, arguments, track, description, self._units)
+
+    @cached_property
+    def _units(self) -> int:
+        return len(np.unique(self.groups))
 
     @cached_property
     def workshop(self) -> Workshop:

@@ -249,6 +249,8 @@ class DataSummary(Value):
     classes: list[str]
     explained: int
     """The sample of graphs from which rules were learned."""
+    edited: int = 0
+    """The most graphs that one kind of edit needed."""
     fitted_schema: dict[str, object]
     skipped: list[str] = []
     """The rows that did not parse."""

@@ -1,20 +1,23 @@
 """A quick look at a rule on a few graphs: which class it supports, and which of its conditions matter."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gnnvet.arrays import Array
+from gnnvet.ilp.matching import TooCostlyError
 from gnnvet.logic.rules import Kind, Literal, Rule
 from gnnvet.logic.subsumption import symmetric
+from gnnvet.progress import Track, silent
 from gnnvet.validation.attempts import QUICK
 from gnnvet.validation.board import Guard
-from gnnvet.validation.breaking import Breaker
 from gnnvet.validation.edits import edits_for
 from gnnvet.validation.facets import Facet
 from gnnvet.validation.lab import Lab
-from gnnvet.validation.trials import REACH, Context, Setting, Trial, must_entangle, proposer
+from gnnvet.validation.trials import REACH, Context, Plan, Setting, Trial, must_entangle
 
 PORTIONS = (48, 144)
 LEAST_GRAPHS = 8
@@ -62,9 +65,35 @@ def _connected(rule: Rule) -> list[Rule]:
     return [Rule(tuple(lit for lit in rule.literals if group.issuperset(lit.variables))) for group in groups]
 
 
-def screen(
-    lab: Lab, rule: Rule, graphs: Array, guards: Sequence[Guard], setting: Setting = Setting.AS_IS, gentle: bool = True
-) -> Screening:
+class Request(NamedTuple):
+    rule: Rule
+    guards: tuple[Guard, ...]
+    setting: Setting = Setting.AS_IS
+    gentle: bool = True
+
+
+def screenings(
+    lab: Lab, graphs: Array, requests: Sequence[Request], track: Track = silent, description: str = ""
+) -> list[Screening]:
+    """Each is a piece of work. A rule that is too costly to match has no effects."""
+    results = map(json.loads, lab.map(_screened, [(graphs, request) for request in requests], track, description))
+    return [
+        Screening(request.rule, request.setting, target, {request.rule.literals[i]: effect for i, effect in effects})
+        for request, (target, effects) in zip(requests, results, strict=True)
+    ]
+
+
+def _screened(lab: Lab, graphs: Array, request: Request) -> bytes:
+    try:
+        found = _screen(lab, graphs, *request)
+    except TooCostlyError:
+        return b"[0, []]"
+    return json.dumps(
+        [found.target, [(found.rule.literals.index(lit), e) for lit, e in found.effects.items()]]
+    ).encode()
+
+
+def _screen(lab: Lab, graphs: Array, rule: Rule, guards: Sequence[Guard], setting: Setting, gentle: bool) -> Screening:
     """Edits that keep the counts come first. Other edits, and more graphs, settle the conditions in doubt."""
     context = Context(lab, setting, Facet.of(rule), graphs, guards, PORTIONS)
     if not context.portions:
@@ -72,8 +101,7 @@ def screen(
 
     def begin(literal: Literal, keeping: bool) -> list[Trial]:
         edits = (edit for edit in edits_for(literal, rule, lab.codec.schema) if edit.keeps_counts == keeping)
-        breakers = (Breaker(lab.workshop, Facet.of(rule), literal, edit, guards, gentle) for edit in edits)
-        started = [Trial(context, breaker.edit, proposer(breaker), context.rng, QUICK) for breaker in breakers]
+        started = [Trial(context, Plan(edit, literal, gentle=gentle), context.rng, QUICK) for edit in edits]
         for trial in started:
             trial.extend()
         entangled = must_entangle(started)

@@ -6,11 +6,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
+from safetensors.numpy import load
 
 from gnnvet.arrays import Array
+from gnnvet.datasets.graph_files import packed
 from gnnvet.graphs.facts import Facts
 from gnnvet.ilp.matching import Matcher
-from gnnvet.logic.rules import Rule
+from gnnvet.logic.rules import Literal, Rule
 from gnnvet.validation.attempts import ENTANGLED, THOROUGH, Proposer, best_attempts
 from gnnvet.validation.board import Guard
 from gnnvet.validation.breaking import Breaker
@@ -21,7 +23,7 @@ from gnnvet.validation.insertion import Inserter
 from gnnvet.validation.intervals import bounds
 from gnnvet.validation.lab import BATCHES, Lab
 from gnnvet.validation.results import EditResult, Effect
-from gnnvet.validation.wholesale import Shrinker
+from gnnvet.validation.wholesale import Resampler, Shrinker, Thinner
 
 REACH = 0.25
 """An edit that is valid in a smaller share of the graphs says little about the concept."""
@@ -47,6 +49,24 @@ def proposer(breaker: Breaker) -> Proposer:
     return Fulfiller(breaker) if breaker.edit is Edit.FULFIL else breaker
 
 
+@dataclass(frozen=True)
+class Plan:
+    """One kind of edit: of a condition of the context's facet, or else of an attribute or the size."""
+
+    edit: Edit
+    literal: Literal | None = None
+    attribute: str = ""
+    gentle: bool = False
+
+    def proposer(self, context: "Context") -> Proposer:
+        workshop, guards = context.lab.workshop, context.guards
+        if context.facet is not None and self.literal is not None:
+            return proposer(Breaker(workshop, context.facet, self.literal, self.edit, guards, self.gentle))
+        if self.edit is Edit.RESAMPLE:
+            return Resampler(workshop, self.attribute, guards)
+        return Shrinker(workshop, guards) if self.edit is Edit.SHRINK else Thinner(guards)
+
+
 def _beside(facet: Facet | None) -> list[Rule]:
     """The rest of a facet's concept, and the patterns in it, from which edits keep away."""
     rest = Rule(facet.beside if facet else ())
@@ -63,8 +83,9 @@ class Context:
         facet: Facet | None,
         graphs: Array,
         guards: Sequence[Guard],
-        sizes: Sequence[int] = BATCHES,
+        sizes: Sequence[int] | None = BATCHES,
     ) -> None:
+        """Without ``sizes`` it takes every graph."""
         self.lab, self.setting, self.facet, self.others = lab, setting, facet, guards
         self.guards = [*guards, *(Guard("", rule, whole=True) for rule in _beside(facet))]
         self.rng = lab.rng(setting, str(facet and facet.holders))
@@ -73,7 +94,12 @@ class Context:
         if setting is Setting.ALONE:
             others = [lab.matcher.present(guard.rule)[graphs] for guard in guards if guard.firm]
             graphs = graphs[np.any(others, axis=0)] if others else graphs[:0]
-        self.portions = lab.portions(graphs, self.rng, sizes)
+        self.whole = sizes is None and len(graphs) > BATCHES[0]
+        self.portions = (
+            list(lab.pieces(self.rng.permutation(graphs)))
+            if self.whole
+            else lab.portions(graphs, self.rng, sizes or BATCHES)
+        )
         self._stages: dict[int, list[Stage]] = {}
 
     def stages(self, portion: int) -> list[Stage]:
@@ -168,13 +194,16 @@ def _cautious(raw: float, net: float) -> float:
 @dataclass(eq=False)
 class Trial:
     context: Context
-    edit: Edit
-    propose: Proposer
+    plan: Plan
     rng: np.random.Generator
     rounds: Sequence[tuple[int, float]] = THOROUGH
     done: int = 0
     specimen: Specimen | None = None
     _samples: list[Sample] = field(default_factory=list)
+
+    @property
+    def edit(self) -> Edit:
+        return self.plan.edit
 
     @property
     def exhausted(self) -> bool:
@@ -186,10 +215,21 @@ class Trial:
         return self.graphs(True) / len(np.unique(np.concatenate(self.context.portions[: self.done])))
 
     def extend(self) -> None:
-        """Take the next portion of graphs."""
+        """Take the next portion of graphs, or all if the context is whole."""
+        context = self.context
+        self._take()
+        if context.whole and self.graphs(True):
+            rest = [(context.facet, tuple(context.others), self.plan, graphs) for graphs in context.portions[1:]]
+            parts = (load(part) for part in context.lab.map(_sampled, rest))
+            self._samples += [Sample(**part) for part in parts if part]
+            self.done = len(context.portions)
+
+    def _take(self) -> None:
         lab, rule = self.context.lab, self.context.facet.goal if self.context.facet else None
         for matcher, before in self.context.stages(self.done):
-            index, (broken, control, penalty) = best_attempts(matcher, self.propose, self.rng, self.rounds)
+            index, (broken, control, penalty) = best_attempts(
+                matcher, self.plan.proposer(self.context), self.rng, self.rounds
+            )
             if not len(index):
                 continue
             after, rebuilt = lab.show(Facts.concatenate([broken, control]))
@@ -264,6 +304,15 @@ class Trial:
             broken=round(broken.mean(), 4),
             control=round(control.mean(), 4),
         )
+
+
+def _sampled(lab: Lab, facet: Facet | None, guards: Sequence[Guard], plan: Plan, graphs: Array) -> bytes:
+    context = Context(lab, Setting.AS_IS, facet, graphs[:0], guards)
+    context.portions = [graphs]
+    trial = Trial(context, plan, lab.rng(str(facet), plan, int(graphs[0])))
+    trial.extend()
+    sample = trial.sample(True)
+    return packed({} if sample is None else sample._asdict(), {})
 
 
 def must_entangle(trials: Sequence[Trial]) -> bool:

@@ -84,7 +84,6 @@ class WriteUp:
 
     def _concept(self, judged: Judged) -> ConceptResult:
         claim, rule, schema = judged.claim, judged.claim.rule, self.schema
-        verdict, effect, note, conditions, specimen = judged.finding
         text, sentence = (
             (str(rule), english(rule, self.words))
             if rule
@@ -101,11 +100,7 @@ class WriteUp:
             smarts=claim.smarts or as_smarts(rule, schema),
             matches=int(self.illustrator.matcher.present(rule).sum()) if rule else None,
             drawings=self.illustrator.drawings(rule, claim.target, 3) if rule else [],
-            example=None if specimen is None else self.illustrator.example(specimen, claim.target),
-            verdict=verdict,
-            effect=effect,
-            note=note,
-            conditions=conditions,
+            **judged.finding._asdict(),
         )
 
     def rule_sets(self, confirmed: Mapping[tuple[Rule, int], bool]) -> list[RuleSet]:

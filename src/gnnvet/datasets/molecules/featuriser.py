@@ -155,4 +155,4 @@ def with_featuriser(dataset: Dataset, function: Callable[[Any], Any], collect: C
         if default in fields:
             attributes[name] = Attribute(type="opaque", columns=columns(fields[default]).shape[1])
     schema = dataset.schema.model_copy(update={"nodes": nodes, "edges": edges})
-    return replace(dataset, graphs=graphs, schema=schema, featurize=featuriser.edited)
+    return replace(dataset, graphs=graphs, schema=schema, featurize=featuriser.edited, code=(function,))
