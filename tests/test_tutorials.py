@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import shutil
+from ast import literal_eval
 from pathlib import Path
 
 import nbformat
@@ -69,5 +70,7 @@ def test_benzene(public_data, examples):
 def test_the_notebook(examples):
     notebook = nbformat.read(examples / "repair.ipynb", as_version=4)
     NotebookClient(notebook, timeout=600).execute()
+    before = literal_eval(notebook.cells[3].outputs[-1].data["text/plain"])
+    assert before[0] > 0.97 > 0.8 > before[1]
     shown = {kind for cell in notebook.cells for output in cell.get("outputs", ()) for kind in output.get("data", ())}
     assert {"text/html", "image/png"} <= shown

@@ -164,11 +164,15 @@ def repair_with_report(
         maker = _makers(dataset, fitted, expectations, seed)
         training, validation, kept = _parts(dataset, codes, held_out(model, test, dataset), test is not None, seed)
         draws = int(np.clip(min(DRAWS, 12 * steps, 1_500_000 / dataset.graphs.elements.mean()), len(training), None))
-        taught, tested = maker(training).make(draws, track), maker(validation).make(max(draws // 15, 1), silent)
+        makers, counts = (maker(training), maker(validation)), (draws, max(draws // 15, 1))
+        taught, tested = (own.make(count, track) for own, count in zip(makers, counts, strict=True))
         if not (taught.reason != "").any():
             raise InputError("no valid edit of these concepts was found, so there is no counter-example to train on")
         with paired(copy, dataset, task, seed, silent, supports) as (pupil, _):
-            lessons = [_lessons(found, dataset, original) for found in (taught, tested)]
+            lessons = [
+                _lessons(found, dataset, original)._replace(twins=own.twins(count))
+                for found, own, count in zip((taught, tested), makers, counts, strict=True)
+            ]
             finetune(pupil, original, lessons[0], lessons[1], steps, float(rate), seed, track)
             faults = list(_unlearned(pupil, taught))
     part, units = subset(dataset, kept), None if codes is None else codes[kept].tolist()

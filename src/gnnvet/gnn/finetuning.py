@@ -23,6 +23,8 @@ class Lessons(NamedTuple):
     """A class or, in regression, a number on the scale of the model's output."""
     negated: Array
     """Whether the graph is of any class but that."""
+    twins: tuple[GraphSet, GraphSet] | None = None
+    """Pairs of graphs that should get the same output, whatever that is."""
 
 
 def trainable_copy(model: object) -> torch.nn.Module:
@@ -51,6 +53,11 @@ def _losses(model: Adapter, original: Adapter, lessons: Lessons, index: Array) -
     chances = model.as_logits(outputs).log_softmax(dim=1)
     right = one_hot(wanted, chances.shape[1]).bool() ^ torch.as_tensor(lessons.negated[index]).to(table.device)[:, None]
     return kept - chances.masked_fill(~right, -torch.inf).logsumexp(dim=1).sum()
+
+
+def _difference(model: Adapter, twins: tuple[GraphSet, GraphSet], index: Array) -> Tensor:
+    one, other = (model.logits(model.inputs(side.take(index))).log_softmax(dim=1).clamp_min(-30) for side in twins)
+    return ((one.exp() - other.exp()) * (one - other)).sum()
 
 
 def finetune(
@@ -82,12 +89,19 @@ def finetune(
                         "no gradient flows from the model's output to its weights, so it cannot be trained"
                     )
                 loss.backward()
+            if training.twins is not None:
+                pairs = rng.integers(len(training.twins[0]), size=max(size // 4, 1))
+                for part in [pairs] if model.batched else pairs[:, None]:
+                    (_difference(model, training.twins, part) / len(pairs)).backward()
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimiser.step()
         schedule.step()
         if (steps - 1 - step) % max(steps // _CHECKS, 1) == 0:
             with torch.no_grad():
                 total = sum(float(_losses(model, original, validation, i)) for i in model.batches(validation.graphs))
+                if (twins := validation.twins) is not None:
+                    apart = sum(float(_difference(model, twins, i)) for i in model.batches(twins[0]))
+                    total += apart * len(validation.graphs) / len(twins[0])
             if total < best:
                 best, kept = total, deepcopy(module.state_dict())
     optimiser.zero_grad()

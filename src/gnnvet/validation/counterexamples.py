@@ -5,6 +5,7 @@ which takes the graph out of its class, and the control stays in it.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -75,17 +76,38 @@ class Maker:
         self.expected, self.necessary, self.forbidden = expected, necessary, forbidden
         self.data = Matcher(codec.facts)
         self.workshop = Workshop(Donors(codec.facts), dataset.plausible, dataset.faults)
+        self._size = int(np.clip(_ROUND_ELEMENTS / dataset.graphs.elements[graphs].mean(), 8, _ROUND))
         self._complete = bool((codec.facts.degrees == codec.facts.sizes[codec.facts.node_graph] - 1).all())
 
     def make(self, count: int, track: Track) -> Counterexamples:
         """From about ``count`` draws of a graph. The unedited graphs are among them, as often as they were drawn."""
-        size = int(
-            np.clip(_ROUND_ELEMENTS / self.dataset.graphs.elements[self.graphs].mean(), 8, min(_ROUND, max(count, 8)))
-        )
+        size = min(self._size, max(count, 8))
         turns = np.resize(self.rng.permutation(self.graphs), (-(-count // size), size))
         return Counterexamples.concatenate(
             [part for turn in track(list(turns), "Making counter-examples") for part in self._round(turn)]
         )
+
+    def twins(self, count: int) -> tuple[GraphSet, GraphSet] | None:
+        """Pairs that differ in a forbidden concept, and in which an expected one is broken.
+
+        Their label is not known, but it is the same. Without them a model could fall back on the forbidden concept.
+        """
+        pairs = []
+        facts = self.codec.facts.take(np.resize(self.rng.permutation(self.graphs), min(count, self._size)))
+        for claim, forbidden in product(self.expected, self.forbidden):
+            if claim.rule is not None and claim not in self.necessary:
+                holders = facts.take(np.flatnonzero(Matcher(facts).present(claim.rule)))
+                for broken in (found.edited for found in self._broken(holders, claim, claim.rule)):
+                    for found in self._toggled(broken, forbidden):
+                        (one, fine, _), (other, valid, _) = (
+                            realised(self.dataset, self.codec, side) for side in (broken.take(found.rows), found.edited)
+                        )
+                        if one is not None and other is not None and (fine & valid).any():
+                            pairs.append(
+                                (one.take(np.flatnonzero(valid[fine])), other.take(np.flatnonzero(fine[valid])))
+                            )
+        sides = [GraphSet.concatenate(side) for side in zip(*pairs, strict=True)]
+        return (sides[0], sides[1]) if sides else None
 
     def _round(self, graphs: Array) -> Iterator[Counterexamples]:
         facts = self.codec.facts.take(graphs)

@@ -62,12 +62,16 @@ def judge_condition(
     return _an_effect(results, sure, margin) if sure else _in_doubt(results, margin)
 
 
+def _value_ignored(results: Sequence[EditResult], margin: float) -> bool:
+    return _all_quiet([result for result in results if not Edit(result.edit).structural], margin)
+
+
 def _an_effect(results: Sequence[EditResult], sure: Sequence[EditResult], margin: float) -> Judgement:
     best = max(sure, key=lambda result: max(result.effect.low, -result.effect.high))
     notes = []
     if all(result.context != Setting.AS_IS for result in sure):
         notes.append(f"It shows only {best.context}: the model has another reason as well.")
-    if Edit(best.edit).structural and _all_quiet([r for r in results if not Edit(r.edit).structural], margin):
+    if Edit(best.edit).structural and _value_ignored(results, margin):
         notes.append("The edge matters, but its value does not.")
     return Verdict.USED if best.effect.value > 0 else Verdict.OPPOSED, best.effect, " ".join(notes)
 
@@ -132,6 +136,8 @@ def belongs(condition: ConditionResult, margin: float) -> bool:
 def confirms(conditions: Sequence[ConditionResult], margin: float, on_edges: bool) -> bool:
     """Whether breaking a candidate surely clears the margin, and all its conditions belong to it."""
     cleared = any(condition.verdict is Verdict.USED for condition in conditions)
+    if on_edges and len(conditions) == 1 and _value_ignored(conditions[0].edits, margin):
+        return False  # The value of an edge only stands in for what is at its ends.
     return cleared and all(belongs(c, margin) for c in conditions) and beyond_counts(conditions, margin, on_edges)
 
 
