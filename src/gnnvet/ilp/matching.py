@@ -183,6 +183,8 @@ class Matcher:
 
     def matches(self, rule: Rule, *, limit: int = MAX_MATCHES) -> Matches:
         if (rule, limit) not in self._found:
+            if sum(found.rows.nbytes for found in self._found.values()) > _REMEMBERED:
+                self._found.clear()
             self._found[rule, limit] = self._match(rule, limit)
         return self._found[rule, limit]
 

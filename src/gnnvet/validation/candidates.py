@@ -25,6 +25,8 @@ from gnnvet.validation.facets import facets
 from gnnvet.validation.lab import Lab
 
 _GRAPHS, _NODES, _PAIRS = 1200, 30_000, 90_000
+_TUNING = 5000
+"""Thresholds and companions come from at most so many graphs."""
 _SINGLES, _CLASSES = 48, 12
 _LIFTS = (0.25, 0.75)
 """Broad rules find a concept that only adds evidence, and precise ones tell two reasons apart."""
@@ -41,7 +43,10 @@ class Candidates:
     things that always occur together in the data come apart."""
 
     def __init__(self, lab: Lab, language: Language, graphs: Array) -> None:
-        self.lab, self.language, self.graphs = lab, language, graphs
+        self.lab, self.language, self._data, self._graphs = lab, language, lab.matcher, graphs
+        if len(graphs) > _TUNING:
+            graphs = np.sort(lab.rng("tuning").permutation(graphs)[:_TUNING])
+            self._data, self._graphs = Matcher(lab.codec.facts.take(graphs)), np.arange(_TUNING)
         self._centred = lab.model.probabilities[graphs] - lab.model.probabilities[graphs].mean(axis=0)
         rng, data = lab.rng("candidates"), lab.dataset.graphs
         sample = rng.permutation(graphs)[:_GRAPHS]
@@ -74,7 +79,7 @@ class Candidates:
         rules += [self._tuned(Rule((literal,))) for literal in numbers.values()]
 
         def association(rule: Rule) -> float:
-            holds = self.lab.matcher.present(rule)[self.graphs]
+            holds = self._data.present(rule)[self._graphs]
             return float(np.abs(holds @ self._centred).max() / (holds.std() or 1))
 
         return rules if len(rules) <= _SINGLES else sorted(rules, key=association, reverse=True)[:_SINGLES]
@@ -109,11 +114,11 @@ class Candidates:
 
     def counted(self, rule: Rule, target: int) -> tuple[Rule, int]:
         """How often a graph must hold a rule for the model to respond, and the rule with thresholds to suit."""
-        matcher, probability = self.lab.matcher, self._centred[:, target]
-        count = cache(lambda rule: matcher.count(rule)[self.graphs])
+        matcher, probability = self._data, self._centred[:, target]
+        count = cache(lambda rule: matcher.count(rule)[self._graphs])
         best, found = 0.0, (rule, 1)
         for least in dict.fromkeys((1, 2, *np.unique(count(rule)[count(rule) > 0])[:_TIMES].tolist())):
-            sharper = tuned(matcher, rule, self.graphs, probability[:, None], least) if 1 < least <= 3 else rule
+            sharper = tuned(matcher, rule, self._graphs, probability[:, None], least) if 1 < least <= 3 else rule
             holds = count(sharper) >= least
             fit = float(probability @ holds / (holds.std() or np.inf))
             best, found = (fit, (sharper, least)) if fit > best * _CLEARLY else (best, found)
@@ -143,7 +148,7 @@ class Candidates:
 
     def plainer(self, rule: Rule) -> Iterator[Rule]:
         """The rule with a node's usual value in place of its degree or ring, which may only stand in for it."""
-        matcher, schema = self.lab.matcher, self.lab.codec.schema
+        matcher, schema = self._data, self.lab.codec.schema
         values = [literal for literal in self.language.on_nodes if literal.kind is Kind.VALUE]
         for stand_in in (lit for lit in rule.literals if reads_structure(lit, schema) and values):
             nodes = matcher.matches(rule, limit=64).nodes(stand_in)
@@ -157,16 +162,16 @@ class Candidates:
         return [literal for literal in self._completed(rule).literals if literal not in rule.literals]
 
     def _tuned(self, rule: Rule) -> Rule:
-        return tuned(self.lab.matcher, rule, self.graphs, self._centred)
+        return tuned(self._data, rule, self._graphs, self._centred)
 
     def _completed(self, rule: Rule) -> Rule:
         """With the further conditions that nearly all its matches meet.
 
         The data cannot tell which of these the model goes by, so the learner leaves them out. Interventions can.
         """
-        matcher, language = self.lab.matcher, self.language
+        matcher, language = self._data, self.language
         matches = matcher.matches(rule, limit=64)
-        rows = matches.rows[np.isin(matches.graph, self.graphs)]
+        rows = matches.rows[np.isin(matches.graph, self._graphs)]
         if len(rule.variables) == 1 or not len(rows):
             return rule
         literals, keys = list(rule.literals), set_keys(rows)
