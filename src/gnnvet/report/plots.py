@@ -1,6 +1,7 @@
 """Effects with their intervals, as Matplotlib figures."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from typing import Any
 
 from gnnvet.errors import needs
@@ -12,9 +13,16 @@ with needs("notebook", "Figures"):
 _LOOKS = {"good": ("#0072b2", "o"), "bad": ("#d55e00", "X"), "unsure": ("#8a6d00", "D"), "plain": ("#444c56", "s")}
 
 
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain figure only after pyplot has drawn one."""
+        self.savefig(picture := BytesIO(), format="png")
+        return picture.getvalue()
+
+
 def forest(title: str, rows: Sequence[tuple[str, str, str, Effect | None]], margin: float) -> Any:
     """Each row is a name, a verdict, its tone and its effect."""
-    figure = Figure(figsize=(7.5, 1.3 + 0.36 * len(rows)), layout="constrained")
+    figure = _Figure(figsize=(7.5, 1.3 + 0.36 * len(rows)), layout="constrained")
     axes = figure.subplots()
     axes.axvspan(-margin, margin, color="#d8dee4")
     for place, (_, _, tone, effect) in enumerate(rows):
