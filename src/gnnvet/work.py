@@ -4,7 +4,9 @@ A piece is a pure function of a large shared context and a few small arguments, 
 where or in what order pieces run, or whether one was done by an earlier run.
 """
 
+import ctypes
 import pickle
+import platform
 import sqlite3
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -117,12 +119,21 @@ class Work:
 _ON_WORKER, _CONTEXTS = Lock(), dict[str, object]()
 
 
+def _reuse_memory() -> None:
+    """Dask has glibc hand back all freed memory at once, so that every array is paged in anew. Keep some."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 256 << 20)
+        mallopt(mmap_threshold, 32 << 20)
+
+
 def _run(token: str, packed: bytes, piece: bytes) -> bytes:
     """One at a time in each process, since explainers hook into the model. Both pickles come from ``Work`` itself."""
     with _ON_WORKER:
         try:
             function, arguments = pickle.loads(piece)
             if token not in _CONTEXTS:
+                _reuse_memory()
                 for old in list(_CONTEXTS)[:-2]:
                     del _CONTEXTS[old]
                 _CONTEXTS[token] = pickle.loads(packed)
