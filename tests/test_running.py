@@ -135,3 +135,12 @@ def test_a_failure_is_named_and_loses_nothing(arguments, command, tmp_path, monk
 def test_a_device_that_is_not_there(arguments, command):
     run = command(*arguments, "--device", f"cuda:{torch.cuda.device_count()}")
     assert (run.code, "cannot be used" in run.err) == (2, True)
+
+
+def test_ctrl_c_inside_a_kernel_is_no_crash(command, monkeypatch):
+    def kernel(**_):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    monkeypatch.setattr("gnnvet.cli.app", kernel)
+    run = command("check")
+    assert (run.code, run.err) == (130, "")

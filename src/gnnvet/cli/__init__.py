@@ -11,7 +11,7 @@ import gnnvet
 from gnnvet.cli import checking, making, reports
 from gnnvet.errors import InputError
 
-BAD_INPUT, CRASH = 2, 70
+BAD_INPUT, CRASH, INTERRUPTED = 2, 70, 130
 
 app = typer.Typer(
     help="Tells whether a graph neural network learned the concept you meant, or a shortcut.",
@@ -42,13 +42,20 @@ def _root(
     pass
 
 
+def _interrupted(error: BaseException | None) -> bool:
+    """Numba wraps a Ctrl-C in a SystemError."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _interrupted(error.__cause__))
+
+
 def main() -> None:
     try:
         app(prog_name="gnnvet")
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT)
-    except Exception:
+    except Exception as error:
+        if _interrupted(error):
+            sys.exit(INTERRUPTED)
         # Python's own exit code, 1, would read as "the model failed".
         traceback.print_exc()
         sys.exit(CRASH)
